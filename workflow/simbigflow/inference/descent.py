@@ -1,0 +1,66 @@
+"""Gradient descent on one network, with held-out simulations to say when to stop."""
+
+import copy
+import math
+from collections.abc import Callable
+
+import torch
+from torch import Tensor, nn
+from tqdm.auto import tqdm
+
+from simbigflow.inference.recipes import Schedule
+
+__all__ = ["descend"]
+
+
+def descend(
+    network: nn.Module,
+    loss: Callable[[Tensor, Tensor], Tensor],
+    examples: Callable[[], tuple[Tensor, Tensor]],
+    held_out: Tensor,
+    schedule: Schedule,
+    label: str,
+) -> None:
+    """Minimize the mean of `loss(targets, inputs)`, and leave `network` at its best epoch.
+
+    `examples` gives the (targets, inputs) of all rows and is called anew for each epoch. The rows
+    marked in `held_out` only judge the epochs.
+    """
+    rows = torch.nonzero(~held_out)[:, 0]
+    batches = math.ceil(len(rows) / schedule.batch_size)
+    weights = list(network.parameters())
+    optimizer = torch.optim.AdamW(
+        weights, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
+    )
+    validation = [values[held_out] for values in examples()]
+
+    def score() -> float:
+        network.eval()
+        with torch.no_grad():
+            return float(loss(*validation).mean())
+
+    best, best_epoch, best_state = score(), 0, copy.deepcopy(network.state_dict())
+    with tqdm(range(schedule.epochs), label, unit="epoch", leave=False, disable=None) as progress:
+        for epoch in progress:
+            targets, inputs = examples()
+            network.train()
+            for step, batch in enumerate(rows[torch.randperm(len(rows))].tensor_split(batches)):
+                if schedule.patience is None:
+                    done = (epoch + (step + 0.5) / batches) / schedule.epochs
+                    optimizer.param_groups[0]["lr"] = schedule.learning_rate * _one_cycle(done)
+                optimizer.zero_grad()
+                loss(targets[batch], inputs[batch]).mean().backward()
+                nn.utils.clip_grad_norm_(weights, 5.0, foreach=True)
+                optimizer.step()
+            current = score()
+            if current < best or math.isnan(best):
+                best, best_epoch, best_state = current, epoch, copy.deepcopy(network.state_dict())
+            progress.set_postfix(held_out_loss=f"{best:.3f}", refresh=False)
+            if schedule.patience is not None and epoch - best_epoch >= schedule.patience:
+                break
+    network.load_state_dict(best_state)
+
+
+def _one_cycle(done: float) -> float:
+    """Up over the first tenth of the steps, then down to zero."""
+    return min(done / 0.1, (1 - done) / 0.9)

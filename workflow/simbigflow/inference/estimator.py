@@ -1,0 +1,72 @@
+"""The density of the parameters given a data vector, as one sbi estimator."""
+
+import math
+from collections.abc import Sequence
+from typing import Any
+
+import torch
+from sbi.neural_nets.estimators import ConditionalDensityEstimator
+from sbi.neural_nets.net_builders import build_maf, build_zuko_maf
+from torch import Tensor, nn
+
+from simbigflow.inference.compression import Compression, NoCompression
+from simbigflow.inference.features import Whitening
+from simbigflow.inference.prior import JointPrior
+from simbigflow.inference.recipes import FlowSettings, Recipe
+from simbigflow.inference.table import Layout
+
+__all__ = ["Estimator"]
+
+
+class Estimator(ConditionalDensityEstimator):
+    """An equal mixture of flows behind a summary, in physical units and zero outside the prior."""
+
+    def __init__(self, recipe: Recipe, layout: Layout, prior: JointPrior) -> None:
+        free = len(prior.free)
+        summary = (
+            Compression(layout, free, recipe.compression)
+            if recipe.compression
+            else NoCompression(layout, free)
+        )
+        flows = [_build_flow(recipe.flow, free, summary.size) for _ in range(recipe.flow.members)]
+        super().__init__(nn.ModuleList(flows), prior.event_shape, torch.Size([layout.size]))
+        self.flows, self.summary, self.prior = flows, summary, prior
+        self.residual_whitening = Whitening(free)
+
+    def draw(self, count: int, data: Tensor) -> Tensor:
+        """(count, rows, parameters) in float64, with no rejection step that could stall."""
+        summary = self.summary(data)
+        member = torch.randint(len(self.flows), (count,))
+        residual = summary.mean.new_empty(count, *summary.mean.shape)
+        for index, flow in enumerate(self.flows):
+            if share := int((member == index).sum()):
+                residual[member == index] = flow.sample(torch.Size([share]), summary.context)
+        residual = self.residual_whitening.mean + self.residual_whitening.scale * residual
+        return self.prior.from_gaussian(summary.mean + summary.log_scale.exp() * residual)
+
+    def sample(self, sample_shape: Sequence[int], condition: Tensor, **kwargs: Any) -> Tensor:
+        theta = self.draw(math.prod(sample_shape), condition).float()
+        return theta.reshape(*sample_shape, *theta.shape[1:])
+
+    def log_prob(self, input: Tensor, condition: Tensor, **kwargs: Any) -> Tensor:
+        theta, data, _ = self._broadcast_and_align(input, condition)
+        summary = self.summary(data)
+        residual = self.residual_whitening(summary.residual(self.prior.to_gaussian(theta)))
+        members = torch.stack([flow.log_prob(residual, summary.context) for flow in self.flows])
+        stretch = (summary.log_scale + self.residual_whitening.scale.log()).sum(-1)
+        mixture = members.logsumexp(0) - math.log(len(self.flows))
+        return mixture - stretch + self.prior.log_jacobian(theta)
+
+    def loss(self, input: Tensor, condition: Tensor, **kwargs: Any) -> Tensor:
+        return -self.log_prob(input.unsqueeze(0), condition)[0]
+
+
+def _build_flow(
+    settings: FlowSettings, parameters: int, context: int
+) -> ConditionalDensityEstimator:
+    # With its own standardization off, sbi takes only the shapes from these batches.
+    shapes = torch.zeros(2, parameters), torch.zeros(2, context), "none", "none"
+    if settings.builder == "maf":
+        return build_maf(*shapes, settings.width, settings.transforms, num_blocks=settings.layers)
+    hidden = [settings.width] * settings.layers
+    return build_zuko_maf(*shapes, hidden, settings.transforms, activation=nn.SiLU)

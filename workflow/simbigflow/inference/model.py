@@ -1,0 +1,79 @@
+"""A trained posterior estimator, and its file."""
+
+import json
+from dataclasses import asdict
+from importlib.metadata import version
+from zipfile import BadZipFile
+
+import numpy as np
+import torch
+from sbi.inference import DirectPosterior
+
+from simbigflow.errors import InputError, reading
+from simbigflow.inference.estimator import Estimator
+from simbigflow.inference.prior import JointPrior, describe_priors
+from simbigflow.inference.recipes import Recipe
+from simbigflow.inference.table import Layout, Table
+from simbigflow.parameters import Prior, parse_priors
+from simbigflow.store import Metadata, PathLike, check_header, header, whole_file
+
+__all__ = ["Model"]
+
+_KIND = "model"
+
+
+class Model:
+    """What `train` returns. `provenance` says which table and seed it came from."""
+
+    def __init__(
+        self, recipe: Recipe, layout: Layout, priors: dict[str, Prior], provenance: Metadata
+    ) -> None:
+        self.recipe, self.layout, self.priors, self.provenance = recipe, layout, priors, provenance
+        self.estimator = Estimator(recipe, layout, JointPrior(priors)).eval()
+
+    def posterior(self) -> DirectPosterior:
+        """sbi's posterior over `parameters.NAMES`. Its `x` is a row of `data`."""
+        return DirectPosterior(self.estimator, self.estimator.prior, enable_transform=False)
+
+    def data(self, table_path: PathLike) -> torch.Tensor:
+        """A table's data vectors, one a row, in physical units and cut at this model's k_max."""
+        return torch.from_numpy(Table(table_path).data(self.layout)).float()
+
+    def save(self, path: PathLike) -> None:
+        """Write a NumPy .npz archive: the weights, and JSON text under `metadata`."""
+        metadata = {
+            "recipe": asdict(self.recipe),
+            "layout": asdict(self.layout),
+            "priors": describe_priors(self.priors),
+            "provenance": self.provenance,
+            "versions": {name: version(name) for name in ("sbi", "torch", "zuko")},
+        }
+        arrays = {name: value.numpy() for name, value in self.estimator.state_dict().items()}
+        with whole_file(path) as partial, partial.open("wb") as file:
+            np.savez(file, metadata=json.dumps(header(_KIND, metadata)), **arrays)
+
+    @classmethod
+    def load(cls, path: PathLike) -> "Model":
+        """Read what `save` wrote. Nothing in the file is unpickled."""
+        with reading(path):
+            try:
+                with np.lib.npyio.NpzFile(path, allow_pickle=False) as archive:  # type: ignore[arg-type]
+                    arrays = dict(archive)
+            except BadZipFile as error:
+                raise InputError(f"{path}: not a whole simbigflow model file: {error}") from error
+            metadata = check_header(path, json.loads(str(arrays.pop("metadata", "{}"))), _KIND)
+        try:
+            with torch.random.fork_rng(devices=[]):
+                model = cls(
+                    Recipe.from_dict(metadata["recipe"]),
+                    Layout(**metadata["layout"]),
+                    parse_priors(metadata["priors"]),
+                    metadata["provenance"],
+                )
+            model.estimator.load_state_dict({k: torch.from_numpy(v) for k, v in arrays.items()})
+        except (KeyError, TypeError, RuntimeError) as error:
+            raise InputError(
+                f"{path}: the model cannot be rebuilt from its settings and weights "
+                f"(written with {metadata.get('versions')}): {error}"
+            ) from error
+        return model

@@ -1,0 +1,160 @@
+"""Read and check a table of mocks or observations, and cut it to a data vector."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from simbigflow.errors import InputError, reading
+from simbigflow.parameters import NAMES, PAPER_PRIORS, Prior, parse_priors
+from simbigflow.store import PathLike, read_metadata
+
+__all__ = ["STATISTICS", "Layout", "Table"]
+
+# Each list column of the data vector, and the list column that gives its scales in h/Mpc.
+STATISTICS = {"p0": "k", "p2": "k", "p4": "k"}
+_SAME_SCALE = 1e-4  # relative
+
+
+@dataclass(frozen=True)
+class Layout:
+    """The order of a data vector: nbar, then each statistic at its `scales` below `k_max`."""
+
+    k_max: float
+    scales: dict[str, list[float]]
+
+    @property
+    def size(self) -> int:
+        return 1 + sum(map(len, self.scales.values()))
+
+    def entries(self, statistic: str) -> slice:
+        """Where one statistic lies in the vector."""
+        before = list(self.scales)[: list(self.scales).index(statistic)]
+        start = 1 + sum(len(self.scales[name]) for name in before)
+        return slice(start, start + len(self.scales[statistic]))
+
+
+class Table:
+    """A Parquet file with one catalog a row. Every complaint is an `InputError` that names it."""
+
+    def __init__(self, path: PathLike) -> None:
+        self.path = path
+        self.metadata = read_metadata(path)
+        with reading(path), pq.ParquetFile(path) as file:
+            self._table = file.read(use_threads=False)
+        if len(self) == 0:
+            raise self.error("the table has no rows")
+
+    def __len__(self) -> int:
+        return self._table.num_rows
+
+    def __contains__(self, column: str) -> bool:
+        return column in self._table.column_names
+
+    def error(self, cause: str) -> InputError:
+        return InputError(f"{self.path}: {cause}")
+
+    def layout(self, k_max: float) -> Layout:
+        """The bins with k < `k_max`, which must lie within the table's range."""
+        scales = {}
+        for statistic, column in STATISTICS.items():
+            k = self._scales(column)
+            # Without stated edges, the range ends where the next bin would have been.
+            end = self.metadata.get("k_edges", [k[-1] + np.diff(k, prepend=0)[-1]])[-1]
+            if k_max > end * (1 + _SAME_SCALE):
+                raise self.error(f"k_max = {k_max:g} is past the last bin, at k = {k[-1]:.4g}")
+            if np.count_nonzero(k < k_max) < 2:
+                raise self.error(f"k_max = {k_max:g} leaves fewer than two bins")
+            scales[statistic] = k[k < k_max].tolist()
+        return Layout(float(k_max), scales)
+
+    def data(self, layout: Layout) -> np.ndarray:
+        """The data vectors, (rows, layout.size): nbar in (h/Mpc)^3 and spectra in (Mpc/h)^3."""
+        nbar = self.numbers("nbar")
+        self._require(nbar > 0, "nbar is not positive")
+        parts = [nbar[:, None]]
+        for statistic, wanted in layout.scales.items():
+            k = self._scales(STATISTICS[statistic])
+            found = k[k < layout.k_max]
+            if len(found) != len(wanted) or not np.allclose(found, wanted, _SAME_SCALE, atol=0):
+                raise self.error(
+                    f"its k bins differ from the model's: {len(found)} below {layout.k_max:g}, "
+                    f"from k = {k[0]:.6g}, against {len(wanted)} from k = {wanted[0]:.6g}"
+                )
+            values = self._lists(statistic)
+            if values.shape[1] != len(k):
+                raise self.error(f"{statistic} has {values.shape[1]} entries for {len(k)} bins")
+            parts.append(self._finite(statistic, values[:, : len(found)]))
+        return np.hstack(parts)
+
+    def priors(self) -> dict[str, Prior]:
+        """The priors that the table states, and the paper's for the rest."""
+        try:
+            priors = PAPER_PRIORS | parse_priors(self.metadata.get("priors", {}))
+            for name, prior in priors.items():
+                if not prior.low <= prior.high or (prior.sigma is not None and prior.sigma <= 0):
+                    raise ValueError(f"{name} has no range")
+        except (AttributeError, TypeError, ValueError) as error:
+            raise self.error(f"the priors in its metadata cannot be used: {error}") from error
+        return {name: priors[name] for name in NAMES}
+
+    def parameters(self, priors: Mapping[str, Prior]) -> np.ndarray:
+        """The true parameters, (rows, 15). They may miss `priors` by float32 rounding only."""
+        columns = []
+        for name, prior in priors.items():
+            values = self.numbers(name)
+            slack = 1e-6 * max(abs(prior.low), abs(prior.high))
+            self._require(
+                (values >= prior.low - slack) & (values <= prior.high + slack),
+                f"{name} is outside its prior [{prior.low:g}, {prior.high:g}]",
+            )
+            columns.append(values)
+        return np.column_stack(columns)
+
+    def simulations(self) -> np.ndarray:
+        """Each row's simulation, numbered from 0 without gaps."""
+        labels = self._column("sim")
+        self._require(~labels.is_null(nan_is_null=True).to_numpy(False), "sim is missing")
+        return np.unique(labels.to_numpy(zero_copy_only=False), return_inverse=True)[1]
+
+    def numbers(self, name: str) -> np.ndarray:
+        """A column with one finite number a row."""
+        return self._finite(name, self._floats(name, self._column(name)))
+
+    def _column(self, name: str) -> pa.Array:
+        if name not in self:
+            raise self.error(f"no column {name}")
+        return self._table[name].combine_chunks()
+
+    def _floats(self, name: str, values: pa.Array) -> np.ndarray:
+        if not (pa.types.is_floating(values.type) or pa.types.is_integer(values.type)):
+            raise self.error(f"{name} holds {values.type} where numbers are expected")
+        return values.to_numpy(zero_copy_only=False).astype(np.float64)
+
+    def _lists(self, name: str) -> np.ndarray:
+        column = self._column(name)
+        if not isinstance(column.type, pa.ListType | pa.LargeListType | pa.FixedSizeListType):
+            raise self.error(f"{name} holds {column.type} where lists are expected")
+        lengths = pc.list_value_length(column).fill_null(0).to_numpy()
+        self._require(lengths > 0, f"{name} is empty")
+        self._require(lengths == lengths[0], f"{name} has another length than in row 0")
+        return self._floats(name, column.flatten()).reshape(len(self), -1)
+
+    def _scales(self, name: str) -> np.ndarray:
+        k = self._finite(name, self._lists(name))
+        self._require(np.isclose(k, k[0], _SAME_SCALE, atol=0), f"{name} differs from row 0's")
+        if np.any(np.diff(k[0], prepend=0) <= 0):
+            raise self.error(f"{name} must be positive and increasing")
+        return k[0]
+
+    def _finite(self, name: str, values: np.ndarray) -> np.ndarray:
+        self._require(np.isfinite(values), f"{name} is NaN or infinite")
+        return values
+
+    def _require(self, good: np.ndarray, cause: str) -> None:
+        bad = np.flatnonzero(~good.reshape(len(self), -1).all(axis=1))
+        if len(bad):
+            raise self.error(f"{cause} in row {bad[0]} ({len(bad)} of {len(self)} rows)")

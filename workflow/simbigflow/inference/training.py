@@ -1,0 +1,143 @@
+"""Train a model on a table. Every split is by simulation, since its rows share their noise."""
+
+from dataclasses import replace
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from simbigflow.errors import InputError
+from simbigflow.inference.compression import Compression, Summary
+from simbigflow.inference.descent import descend
+from simbigflow.inference.model import Model
+from simbigflow.inference.recipes import RECIPES, Schedule
+from simbigflow.inference.runtime import find_device, repeatable
+from simbigflow.inference.table import Table
+from simbigflow.store import PathLike
+
+__all__ = ["MIN_SIMULATIONS", "train"]
+
+MIN_SIMULATIONS = 5
+
+
+def train(
+    table_path: PathLike,
+    k_max: float,
+    *,
+    recipe: str = "default",
+    seed: int = 0,
+    threads: int = 1,
+    device: str = "cpu",
+    max_epochs: int | None = None,
+) -> Model:
+    """Learn the posterior given nbar and the bins with k < `k_max` (h/Mpc).
+
+    `max_epochs` caps each network's epochs. The same seed, threads and device give the same
+    model, which is returned on the CPU.
+    """
+    if recipe not in RECIPES:
+        raise InputError(f"unknown recipe {recipe!r}: choose from {', '.join(RECIPES)}")
+    if threads < 1 or (max_epochs is not None and max_epochs < 1):
+        raise InputError("threads and max_epochs must be at least 1")
+    where = find_device(device)
+    table = Table(table_path)
+    layout, priors, simulations = table.layout(k_max), table.priors(), table.simulations()
+    data, theta = table.data(layout), table.parameters(priors)
+    count = int(simulations.max()) + 1
+    if count < MIN_SIMULATIONS:
+        raise table.error(f"too few simulations: {count}, where training needs {MIN_SIMULATIONS}")
+    if all(prior.low == prior.high for prior in priors.values()):
+        raise table.error("every parameter is fixed, so there is nothing to infer")
+
+    provenance = {
+        "approximate": bool(table.metadata.get("approximate", False)),
+        "fingerprint": table.metadata.get("fingerprint"),
+        "rows": len(table),
+        "simulations": count,
+        "seed": seed,
+        "max_epochs": max_epochs,
+    }
+    with repeatable(seed, "train", threads):
+        model = Model(RECIPES[recipe], layout, priors, provenance)
+        _Training(model, theta, data, simulations, where, max_epochs).run()
+    return model
+
+
+class _Training:
+    def __init__(
+        self,
+        model: Model,
+        theta: np.ndarray,
+        data: np.ndarray,
+        simulations: np.ndarray,
+        device: torch.device,
+        max_epochs: int | None,
+    ) -> None:
+        self.model, self.device, self.max_epochs = model, device, max_epochs
+        self.estimator = model.estimator.to(device)
+        self.theta = torch.from_numpy(theta)
+        self.z = self.estimator.prior.to_gaussian(self.theta).to(device)
+        self.data = torch.from_numpy(data).float().to(device)
+        self.simulations = torch.from_numpy(simulations)
+
+    def run(self) -> None:
+        summarizer, recipe = self.estimator.summary, self.model.recipe
+        if isinstance(summarizer, Compression) and recipe.compression:
+            summary = self._fit_compression(summarizer, recipe.compression.schedule)
+        else:
+            summarizer.whitening.fit(self.data)
+            summary = summarizer(self.data)
+        self._fit_flows(summary)
+        self.estimator.cpu().eval()
+
+    def _fit_compression(self, compression: Compression, schedule: Schedule) -> Summary:
+        """Return each row's summary from the network that never saw its simulation.
+
+        The flows then learn the errors made on new simulations, however much the networks
+        memorize of their own.
+        """
+        compression.whitening.fit(compression.features(self.data))
+        inputs = compression.inputs(self.data)
+        outputs = self.z.new_empty(len(self.z), 2 * self.z.shape[1])
+        fold = self._folds(len(compression.networks))
+
+        def examples() -> tuple[Tensor, Tensor]:
+            z, data = self._with_fresh_shot_noise()
+            return z, compression.inputs(data)
+
+        for index, network in enumerate(compression.networks):
+            held_out = fold == index
+            label = f"compression {index + 1}/{len(compression.networks)}"
+            descend(network, network.loss, examples, held_out, self._capped(schedule), label)
+            with torch.no_grad():
+                outputs[held_out] = network(inputs[held_out])
+        return compression.summarize(inputs, outputs)
+
+    def _fit_flows(self, summary: Summary) -> None:
+        settings, whitening = self.model.recipe.flow, self.estimator.residual_whitening
+        whitening.fit(summary.residual(self.z))
+        examples = whitening(summary.residual(self.z)), summary.context
+        fold, schedule = self._folds(settings.folds), self._capped(settings.schedule)
+        for index, flow in enumerate(self.estimator.flows):
+            label = f"flow {index + 1}/{settings.members}"
+            descend(flow, flow.loss, lambda: examples, fold == index, schedule, label)
+
+    def _with_fresh_shot_noise(self) -> tuple[Tensor, Tensor]:
+        """(z, data) with a new A_shot from the prior: exact, as it only adds a constant to P0."""
+        prior = self.estimator.prior
+        column = prior.names.index("A_shot")
+        if column not in prior.free:
+            return self.z, self.data
+        z, data = self.z.clone(), self.data.clone()
+        z[:, prior.free.index(column)] = torch.randn(len(z))
+        change = prior.from_gaussian(z.cpu())[:, column] - self.theta[:, column]
+        data[:, self.model.layout.entries("p0")] += change[:, None].to(data)
+        return z, data
+
+    def _folds(self, count: int) -> Tensor:
+        """Each row's fold, drawn at random for whole simulations."""
+        order = torch.randperm(int(self.simulations.max()) + 1)
+        return (order % count)[self.simulations].to(self.device)
+
+    def _capped(self, schedule: Schedule) -> Schedule:
+        return replace(schedule, epochs=min(schedule.epochs, self.max_epochs or schedule.epochs))
