@@ -44,6 +44,16 @@ class Cosmology:
     def omega_m_at(self, z: float) -> float:
         return float(self.omega_m * (1 + z) ** 3 / expansion_rate(self.omega_m, z) ** 2)
 
+    def growth(self, z: float) -> float:
+        """The linear growth factor, 1 today (Heath 1977)."""
+
+        def unscaled(z: float) -> float:
+            a = (np.arange(4000) + 0.5) / 4000 / (1 + z)
+            integral = np.mean((a * expansion_rate(self.omega_m, 1 / a - 1)) ** -3) / (1 + z)
+            return float(expansion_rate(self.omega_m, z) * integral)
+
+        return unscaled(z) / unscaled(0)
+
     def velocity_per_distance(self, z: float) -> float:
         """aH, in km/s per comoving Mpc/h."""
         return float(100 * expansion_rate(self.omega_m, z) / (1 + z))

@@ -15,7 +15,8 @@ from simbigflow.errors import InputError, reading
 
 __all__ = [
     "FORMAT_VERSION", "Metadata", "PathLike", "check_header", "header", "read_arrays",
-    "read_columns", "read_metadata", "whole_file", "write_arrays", "write_columns", "write_table",
+    "read_columns", "read_metadata", "whole_file", "write_arrays", "write_columns", "write_csv",
+    "write_table",
 ]  # fmt: skip
 
 FORMAT_VERSION = 1
@@ -71,6 +72,13 @@ def write_columns(
     """Write numeric arrays of one length as Parquet."""
     table = pa.table({name: _to_arrow(values) for name, values in columns.items()})
     write_table(path, table, kind, metadata)
+
+
+def write_csv(path: PathLike, columns: Mapping[str, np.ndarray]) -> None:
+    """Write numeric columns for people and other programs: a line of names, then the rows."""
+    rows = np.column_stack(list(columns.values()))
+    with whole_file(path) as partial:
+        np.savetxt(partial, rows, "%.9g", ",", header=",".join(columns), comments="")
 
 
 def read_columns(path: PathLike, kind: str) -> tuple[dict[str, np.ndarray], Metadata]:

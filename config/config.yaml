@@ -1,0 +1,96 @@
+# Every setting. As it stands, this is a demonstration that two cores finish in minutes.
+# Put your changes in a file of your own and add `--configfile FILE`: it is laid over this one.
+# Units: comoving Mpc/h, Msun/h, degrees. docs/configuration.md has the details.
+
+results: results  # give each analysis that you want to keep a folder of its own
+seed: 1
+k_max: [0.25]  # h/Mpc; one posterior for each
+analyses: [power]  # the statistics that each posterior is based on
+
+# Folders that paths below can name as {quijote_dir}, {boss_dir} and {abacus_dir}.
+quijote_dir: null
+boss_dir: null
+abacus_dir: null
+
+# [low, high] is uniform; [low, high, sigma] is a Gaussian about the middle; a number is fixed.
+priors:
+  omega_m: [0.1, 0.5]
+  omega_b: [0.03, 0.07]
+  h: [0.5, 0.9]
+  n_s: [0.8, 1.2]
+  sigma_8: [0.6, 1.0]
+  logMmin: [12.0, 14.0]
+  sigma_logM: [0.1, 0.6]
+  logM0: [13.0, 15.0]
+  logM1: [13.0, 15.0]
+  alpha: [0.0, 1.5]
+  A_bias: [-1.0, 1.0, 0.2]
+  eta_conc: [0.2, 2.0]
+  eta_cen: [0.0, 0.7]
+  eta_sat: [0.2, 2.0]
+  A_shot: [-10000.0, 10000.0]  # (Mpc/h)^3, added to P0
+
+training:
+  halos: builtin  # the approximate built-in simulation, or a path with {sim} in it
+  cosmologies: null  # for halo files: a table of the five parameters, a row for each simulation
+  simulations: 96  # how many, or a list of numbers and ranges such as [0-99, 250]
+  skip: []  # numbers and ranges to leave out
+  draws: 16  # HODs for each simulation
+  box_size: 1000
+  redshift: 0.5
+
+# Suites that test the posterior. Each has a name, the keys of `training` and its own `priors`.
+test_suites: []
+
+observation:
+  catalog: null  # a real catalog with RA, DEC and Z; null observes a mock instead
+  weights: []  # its columns that multiply to the completeness weight
+  label: null  # its name in plots
+  # The mock: Quijote's fiducial cosmology and the CMASS galaxies of Reid et al. (2014). With halo
+  # files it is made from the last simulation, at that cosmology, and training leaves that box out.
+  mock:
+    omega_m: 0.3175
+    omega_b: 0.049
+    h: 0.6711
+    n_s: 0.9624
+    sigma_8: 0.834
+    logMmin: 13.03
+    sigma_logM: 0.38
+    logM0: 13.27
+    logM1: 14.08
+    alpha: 0.76
+    A_bias: 0.0
+    eta_conc: 1.0
+    eta_cen: 0.2
+    eta_sat: 1.0
+    A_shot: 0.0
+
+survey:
+  cuts:
+    ra: [-25, 28]  # east from the first value
+    dec: [-6, 90]
+    z: [0.45, 0.6]
+  footprint: builtin  # made up to resemble CMASS South, vetoes included; or a mangle file
+  vetoes: []  # mangle files
+  placement: auto  # how the box is turned: auto, simbig, or {rotation: 3 x 3, translation: 3}
+  random_views: true  # shift and turn the box anew for every draw
+  collision_arcsec: 62
+  collision_rate: 0.6  # the share of close pairs that lose a member
+  match_nz: false  # thin the mocks to the shape of the real catalog's n(z)
+
+measurement:
+  fiducial_omega_m: 0.3175  # turns redshifts into distances
+  randoms: 4000000
+  stored_k_max: 0.5  # spectra are stored to here, or to the largest k_max
+  min_galaxies: 1000  # a mock with fewer is recorded, and left out of the table
+
+inference:
+  recipe: default  # or paper
+  max_epochs: null  # null leaves it to the recipe
+  device: cpu  # or cuda
+  samples: 20000
+
+# Without these, both are made again in memory where needed. Either can still be a target.
+keep:
+  halos: false  # of the built-in simulation, 95 MB a box; halo files are always converted once
+  catalogs: false  # about 3 MB a mock

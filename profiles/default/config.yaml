@@ -1,0 +1,6 @@
+# Snakemake reads this on every run, and it overrides --profile key by key.
+
+# The files in results/settings decide what is out of date, so that an edit to the code or a
+# checkout reruns nothing unless it changes a result.
+rerun-triggers: [mtime]
+rerun-incomplete: true

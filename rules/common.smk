@@ -1,0 +1,86 @@
+"""Names and helpers that several stages share."""
+
+import time
+
+INFERENCE = f"{RESULTS}/inference/{{analysis}}/kmax-{{k_max}}"
+LOGS = f"{RESULTS}/logs"
+
+
+wildcard_constraints:
+    sim=r"0|[1-9]\d*",
+    suite="|".join(SUITES),
+    statistic="|".join(PLAN.statistics),
+    analysis=r"[\w+]+",
+    k_max=r"\d+\.?\d*",
+
+
+def per_draw(folder, suite):
+    """One simulation's files, a file for each draw."""
+    return [f"{RESULTS}/{folder}/{suite.name}/{{sim}}/{draw}.parquet" for draw in range(suite.draws)]
+
+
+def for_each_posterior(name):
+    return collect(f"{INFERENCE}/{name}", analysis=PLAN.analyses, k_max=PLAN.config["k_max"])
+
+
+def if_changed(wildcards):
+    """A brand-new file where the stored settings are not the config's, so that they are rewritten."""
+    if PLAN.stamps[wildcards.name].matches(PLAN.stamp_path(wildcards.name)):
+        return []
+    signal = Path(f".snakemake/changed-settings/{wildcards.name}")
+    signal.parent.mkdir(parents=True, exist_ok=True)
+    signal.write_text(str(time.time_ns()))
+    return str(signal)
+
+
+def catalog_sources(suite):
+    """What the catalogs of one simulation are made from."""
+    files = {"geometry": f"{RESULTS}/survey/geometry.arrow"}
+    if PLAN.is_real(suite):
+        return files | {"real": ancient(PLAN.catalog)}
+    files["placement"] = f"{RESULTS}/survey/placement-{suite.box_size}.json"
+    if PLAN.stores_halos(suite):
+        files["halos"] = f"{RESULTS}/halos/{suite.name}/{{sim}}.parquet"
+    if PLAN.config["survey"]["match_nz"]:
+        files["observed"] = f"{RESULTS}/catalogs/observation/0/0.parquet"
+    return files
+
+
+def measured_from(suite):
+    if PLAN.stores_catalogs(suite):
+        return {"catalogs": per_draw("catalogs", suite)}
+    return catalog_sources(suite)
+
+
+def measurements(wildcards):
+    suite = SUITES[wildcards.suite]
+    return {
+        statistic: [
+            f"{RESULTS}/{statistic}/{suite.name}/{sim}/{draw}.parquet"
+            for sim in suite.simulations
+            for draw in range(suite.draws)
+        ]
+        for statistic in wildcards.analysis.split("+")
+    }
+
+
+def table_settings(wildcards):
+    suite, statistics = SUITES[wildcards.suite], wildcards.analysis.split("+")
+    return [*PLAN.measurement_stamps(suite, *statistics), PLAN.stamp_path(f"table-{suite.name}")]
+
+
+def cosmology_table(wildcards):
+    path = SUITES[wildcards.suite].cosmologies
+    return ancient(path) if path else []
+
+
+def halo_file(wildcards):
+    suite = SUITES[wildcards.suite]
+    return suite.halo_file(wildcards.sim) if suite.halos else []
+
+
+def print_results():
+    for name, what in (("corner.png", "Plot"), ("summary.csv", "Summary")):
+        for path in for_each_posterior(name):
+            if Path(path).exists():
+                print(f"{what}: {path}")

@@ -1,0 +1,101 @@
+"""The `simbigflow` command. Each subcommand imports only what it needs, so that all start fast."""
+
+import argparse
+from collections.abc import Callable, Sequence
+
+from simbigflow.errors import plain_errors
+
+__all__ = ["main"]
+
+
+def main(arguments: Sequence[str] | None = None) -> None:
+    options = _parser().parse_args(arguments)
+    with plain_errors():
+        options.run(options)
+
+
+def _power(options: argparse.Namespace) -> None:
+    from simbigflow.statistics.catalogs import read_fluctuation
+    from simbigflow.statistics.power import Power
+    from simbigflow.store import write_csv
+
+    fluctuation = read_fluctuation(
+        options.galaxies, options.randoms, options.k_max,
+        options.weights, options.nbar_column, options.omega_m,
+    )  # fmt: skip
+    write_csv(options.out, Power(fluctuation.mesh, options.k_max)(fluctuation))
+
+
+def _halos(options: argparse.Namespace) -> None:
+    from simbigflow.halos.read import read_halos
+
+    halos = read_halos(options.path, options.redshift, options.box_size)
+    halos.save(options.out)
+    print(f"{len(halos.mass)} hosts in {halos.box_size:g} Mpc/h at z = {halos.redshift:.3g}")
+
+
+def _train(options: argparse.Namespace) -> None:
+    from simbigflow.inference import train
+
+    settings = {name: getattr(options, name) for name in ("recipe", "seed", "threads", "device")}
+    train(options.table, options.k_max, **settings).save(options.out)
+
+
+def _sample(options: argparse.Namespace) -> None:
+    from simbigflow.inference import Model, sample
+
+    model = Model.load(options.model)
+    sample(model, options.table, options.out, samples=options.samples, seed=options.seed)
+
+
+def _within(low: float, high: float, kind: type = float) -> Callable[[str], float]:
+    def number(text: str) -> float:
+        if not low <= kind(text) <= high:
+            raise argparse.ArgumentTypeError(f"must be from {low:g} to {high:g}, but is {text}")
+        return kind(text)
+
+    return number
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = argparse.ArgumentParser(
+        prog="simbigflow", description="Single stages of the SimBIG workflow, on your own files."
+    )
+    commands = parser.add_subparsers(required=True, metavar="COMMAND")
+
+    def command(name: str, run: Callable, summary: str, out: str) -> Callable:
+        subparser = commands.add_parser(name, help=summary, description=summary)
+        subparser.set_defaults(run=run)
+        subparser.add_argument("--out", required=True, metavar=out, help="the file to write")
+        return subparser.add_argument
+
+    add = command("power", _power, "Measure P0, P2 and P4 of a survey.", "FILE.csv")
+    add("galaxies", help="FITS, Parquet or CSV, with RA, DEC and Z")
+    add("randoms", help="the same, for the randoms")
+    add(
+        "--weights", type=lambda text: [name.strip() for name in text.split(",")], default=[],
+        metavar="COLUMN,...", help="completeness weights, which multiply; FKP weights are added",
+    )  # fmt: skip
+    add("--nbar-column", metavar="COLUMN", help="n(z) in (h/Mpc)^3 (default: estimate it)")
+    add("--k-max", type=_within(0.01, 5), default=0.5, help="in h/Mpc (default: %(default)s)")
+    add("--omega-m", type=_within(0.01, 1), default=0.3175, help="for distances (%(default)s)")
+
+    add = command("halos", _halos, "Convert a halo file to host halos.", "FILE.parquet")
+    add("path", help="a Rockstar list")
+    add("--redshift", type=_within(0, 100), metavar="Z", help="if the file does not state it")
+    add("--box-size", type=_within(1, 1e5), metavar="L", help="in Mpc/h, likewise")
+
+    add = command("train", _train, "Train a flow on a table of mocks.", "MODEL")
+    add("table", help="Parquet, with sim, the 15 parameters, nbar, k, p0, p2 and p4")
+    add("--k-max", type=_within(0.01, 5), default=0.5, help="in h/Mpc (default: %(default)s)")
+    add("--recipe", choices=["default", "paper"], default="default")
+    add("--seed", type=_within(0, 2**31, int), default=0)
+    add("--threads", type=_within(1, 1024, int), default=1)
+    add("--device", default="cpu", help="cpu or cuda")
+
+    add = command("sample", _sample, "Sample the posterior of each row.", "FILE.parquet")
+    add("model", help="from `simbigflow train`")
+    add("table", help="Parquet, with nbar, k, p0, p2 and p4")
+    add("--samples", type=_within(1, 1e7, int), default=10_000, metavar="N", help="for each row")
+    add("--seed", type=_within(0, 2**31, int), default=0)
+    return parser

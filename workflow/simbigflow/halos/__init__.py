@@ -1,0 +1,1 @@
+"""Host halos in a periodic box, from files or from the built-in simulation."""

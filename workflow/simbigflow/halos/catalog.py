@@ -1,0 +1,76 @@
+"""The halos of one box, in memory and on disk."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass
+from typing import Any, Self
+
+import numpy as np
+
+from simbigflow import store
+from simbigflow.cosmology import Cosmology
+
+__all__ = ["Halos", "mean_concentration"]
+
+UNITS = {
+    "mass": "Msun/h",
+    "x, y, z, radius, box_size": "comoving Mpc/h",
+    "vx, vy, vz": "peculiar km/s",
+}
+
+
+@dataclass(frozen=True)
+class Halos:
+    """Host halos, as float32 arrays in `UNITS`. Positions and velocities are N x 3.
+
+    `radius` is Rvir. It and `cosmology` are None until known, for a file that states neither.
+    """
+
+    mass: np.ndarray
+    position: np.ndarray
+    velocity: np.ndarray
+    radius: np.ndarray | None
+    concentration: np.ndarray
+    box_size: float
+    redshift: float
+    cosmology: Cosmology | None = None
+    approximate: bool = False
+
+    def save(self, path: store.PathLike, provenance: Mapping[str, Any] | None = None) -> None:
+        columns = {
+            "mass": self.mass,
+            **dict(zip(("x", "y", "z"), self.position.T, strict=True)),
+            **dict(zip(("vx", "vy", "vz"), self.velocity.T, strict=True)),
+            "concentration": self.concentration,
+            **({} if self.radius is None else {"radius": self.radius}),
+        }
+        metadata = {
+            **(provenance or {}),
+            "units": UNITS,
+            "box_size": self.box_size,
+            "redshift": self.redshift,
+            "cosmology": asdict(self.cosmology) if self.cosmology else None,
+            "approximate": self.approximate,
+        }
+        store.write_columns(path, columns, "halos", metadata)
+
+    @classmethod
+    def load(cls, path: store.PathLike) -> Self:
+        columns, metadata = store.read_columns(path, "halos")
+        return cls(
+            mass=columns["mass"],
+            position=np.column_stack([columns[name] for name in ("x", "y", "z")]),
+            velocity=np.column_stack([columns[name] for name in ("vx", "vy", "vz")]),
+            radius=columns.get("radius"),
+            concentration=columns["concentration"],
+            box_size=metadata["box_size"],
+            redshift=metadata["redshift"],
+            cosmology=Cosmology(**metadata["cosmology"]) if metadata["cosmology"] else None,
+            approximate=metadata["approximate"],
+        )
+
+
+def mean_concentration(mass: np.ndarray, z: float) -> np.ndarray:
+    """Rvir / Rs for a virial mass in Msun/h: Dutton & Maccio (2014), for Planck and z < 5."""
+    slope = -0.097 + 0.024 * z
+    at_pivot = 0.537 + (1.025 - 0.537) * np.exp(-0.718 * z**1.08)
+    return float(10**at_pivot) * (mass / 1e12) ** slope

@@ -1,0 +1,23 @@
+"""One reader for each halo finder's files. Each returns a `HaloFile`."""
+
+from dataclasses import dataclass, field
+
+import numpy as np
+
+__all__ = ["PHASE_SPACE", "HaloFile"]
+
+PHASE_SPACE = ("x", "y", "z", "vx", "vy", "vz")
+
+
+@dataclass(frozen=True)
+class HaloFile:
+    """A file's content in Msun/h, comoving Mpc/h and peculiar km/s, not yet checked.
+
+    `columns` has mass and PHASE_SPACE, and may have radius, concentration and pid (-1 for hosts).
+    `stated` has those of redshift, box_size and the cosmological parameters that the file gives.
+    `has_subhalos` says that subhalos are listed too.
+    """
+
+    columns: dict[str, np.ndarray]
+    stated: dict[str, float] = field(default_factory=dict)
+    has_subhalos: bool = False

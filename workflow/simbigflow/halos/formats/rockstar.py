@@ -1,0 +1,68 @@
+"""Rockstar's text lists (Behroozi et al. 2013), with the columns in any order and case."""
+
+import re
+from itertools import chain
+
+import numpy as np
+
+from simbigflow.errors import InputError
+from simbigflow.halos.formats import PHASE_SPACE, HaloFile
+from simbigflow.inputs import open_text
+from simbigflow.store import PathLike
+
+__all__ = ["read_rockstar"]
+
+_NUMBER = r"([-+]?[\d.]+(?:[eE][-+]?\d+)?)"
+_STATEMENTS = {
+    "scale_factor": rf"^#\s*a\s*=\s*{_NUMBER}",
+    "omega_m": rf"^#\s*Om(?:ega_M)?\s*=\s*{_NUMBER}",
+    "h": rf"^#\s*Om.*\bh0?\s*=\s*{_NUMBER}",
+    "box_size": rf"^#\s*(?:Full )?Box size\s*[:=]\s*{_NUMBER}",
+}
+
+
+def read_rockstar(path: PathLike) -> HaloFile:
+    with open_text(path) as file:
+        comments = []
+        while (line := file.readline()).lstrip().startswith("#") or line.isspace():
+            comments.append(line.strip())
+        if not line:
+            raise InputError(f"{path}: holds no halos: is it empty or cut short?")
+        names = _column_names(path, comments)
+        wanted = [n for n in ("mvir", *PHASE_SPACE, "rvir", "rs", "pid") if n in names]
+        # Reading the last column too makes a row that is cut short an error.
+        places = [*map(names.index, wanted), len(names) - 1]
+        if len(line.split()) != len(names):
+            raise InputError(
+                f"{path}: the header names {len(names)} columns, but rows have {len(line.split())}"
+            )
+        try:
+            rows = np.loadtxt(chain([line], file), dtype=np.float32, usecols=places, ndmin=2)
+        except ValueError as error:
+            raise InputError(f"{path}: a row is damaged or cut short: {error}") from error
+
+    columns = dict(zip(wanted, rows.T, strict=False))
+    columns["mass"] = columns.pop("mvir")
+    radius = columns.pop("rvir")
+    columns["radius"] = radius / 1000
+    if "rs" in columns:
+        scale = columns.pop("rs")
+        columns["concentration"] = np.divide(radius, scale, np.zeros_like(scale), where=scale != 0)
+
+    header = "\n".join(comments)
+    matches = {
+        k: re.search(p, header, re.MULTILINE | re.IGNORECASE) for k, p in _STATEMENTS.items()
+    }
+    stated = {name: float(match[1]) for name, match in matches.items() if match}
+    if stated.get("scale_factor"):
+        stated["redshift"] = 1 / stated.pop("scale_factor") - 1
+    return HaloFile(columns, stated, has_subhalos=True)
+
+
+def _column_names(path: PathLike, comments: list[str]) -> list[str]:
+    needed = {"mvir", "rvir", *PHASE_SPACE}
+    lines = [re.sub(r"\(\d+\)", "", line.lstrip("#").lower()).split() for line in comments]
+    names = max(lines, key=lambda line: len(needed & set(line)), default=[])
+    if missing := needed - set(names):
+        raise InputError(f"{path}: no # line names the column {', '.join(sorted(missing))}")
+    return names

@@ -1,0 +1,60 @@
+"""Linear theory and mean halo properties at one redshift, from colossus."""
+
+import numpy as np
+from colossus.cosmology import cosmology as colossus_cosmology
+from colossus.cosmology.power_spectrum import modelEisenstein98
+from colossus.lss.mass_function import modelTinker08
+
+from simbigflow.cosmology import Cosmology
+
+__all__ = ["LinearTheory", "top_hat"]
+
+_K = np.geomspace(1e-4, 200, 2000)
+_CMB_TEMPERATURE = 2.7255
+
+
+def top_hat(x: np.ndarray) -> np.ndarray:
+    """The Fourier transform of a unit sphere at x = kR."""
+    x = np.maximum(x, 1e-3)
+    return 3 * (np.sin(x) - x * np.cos(x)) / x**3
+
+
+class LinearTheory:
+    """The spectrum of Eisenstein & Hu (1998), with baryon oscillations.
+
+    It is good to a few percent, and less so where baryons are over a third of the matter.
+    """
+
+    def __init__(self, cosmology: Cosmology, z: float) -> None:
+        self.cosmology, self.z = cosmology, z
+        c = cosmology
+        transfer = modelEisenstein98(_K, c.h, c.omega_m, c.omega_b, _CMB_TEMPERATURE)
+        self._power = transfer**2 * _K**c.n_s
+        self._power *= (c.sigma_8 * c.growth(z) / self.sigma(np.array([8.0]))[0]) ** 2
+
+    def power(self, k: np.ndarray) -> np.ndarray:
+        """P(k) in (Mpc/h)^3, for k in h/Mpc."""
+        return np.exp(np.interp(np.log(np.maximum(k, _K[0])), np.log(_K), np.log(self._power)))
+
+    def sigma(self, radius: np.ndarray) -> np.ndarray:
+        """The rms density contrast in spheres of `radius` Mpc/h."""
+        integrand = self._power * _K**3 * top_hat(_K * radius[:, None]) ** 2
+        return np.sqrt(np.trapezoid(integrand, np.log(_K)) / (2 * np.pi**2))
+
+    def lagrangian_radius(self, mass: np.ndarray) -> np.ndarray:
+        return np.cbrt(3 * mass / (4 * np.pi * self.cosmology.matter_density))
+
+    def density_above(self, mass: np.ndarray) -> np.ndarray:
+        """Halos per (Mpc/h)^3 from each virial mass to the last (Tinker et al. 2008).
+
+        `mass` must rise in small steps.
+        """
+        c = self.cosmology
+        colossus_cosmology.setCosmology(
+            "simbigflow", flat=True, H0=100 * c.h, Om0=c.omega_m, Ob0=c.omega_b,
+            sigma8=c.sigma_8, ns=c.n_s, relspecies=False, persistence="",
+        )  # fmt: skip
+        sigma = self.sigma(self.lagrangian_radius(mass))
+        per_log_sigma = modelTinker08(sigma, self.z, "vir") * c.matter_density / mass
+        steps = np.sqrt(per_log_sigma[1:] * per_log_sigma[:-1]) * -np.diff(np.log(sigma))
+        return np.append(np.cumsum(steps[::-1])[::-1], 0)

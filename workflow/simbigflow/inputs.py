@@ -1,0 +1,158 @@
+"""Tables and text files as users save them."""
+
+import io
+import os
+import re
+from collections.abc import Iterable, Sequence
+from pathlib import Path
+from typing import Any, TextIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from simbigflow.errors import InputError, reading
+from simbigflow.store import PathLike
+
+__all__ = ["ending", "open_text", "read_numbers", "require"]
+
+MAX_TEXT_BYTES = 4e9
+_HEADER_SEARCH = 1000  # lines
+
+
+def ending(path: PathLike) -> str:
+    """The file's type by its name, such as `.fits` for `a.FITS.gz`."""
+    return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+def open_text(path: PathLike) -> TextIO:
+    """Stream a program's text output, unpacking it if its name says so."""
+    return io.TextIOWrapper(pa.input_stream(os.fspath(path)), "utf-8-sig", errors="replace")
+
+
+def read_numbers(
+    path: PathLike, required: Sequence[str], optional: Sequence[str] = ()
+) -> dict[str, np.ndarray]:
+    """Finite numeric columns of a FITS, Parquet or text table, found in any letter case."""
+    with reading(path):
+        if Path(path).stat().st_size == 0:
+            raise InputError(f"{path}: the file is empty")
+        if ending(path) in (".fits", ".fit"):
+            columns = _read_fits(path, required, optional)
+        elif ending(path) in (".parquet", ".pq"):
+            found = _match(path, pq.read_schema(path).names, required, optional)
+            table = pq.read_table(path, columns=list(set(found.values())))
+            columns = {name: table[key].to_numpy() for name, key in found.items()}
+        else:
+            columns = _read_text(path, required, optional)
+    if len(columns[required[0]]) == 0:
+        raise InputError(f"{path}: the table has no rows")
+    return {name: _finite(path, name, values) for name, values in columns.items()}
+
+
+def require(path: PathLike, name: str, values: np.ndarray, good: np.ndarray, rule: str) -> None:
+    """Refuse a column unless all of it is `good`, and show the first value that is not."""
+    if not good.all():
+        row = int(np.argmin(good))
+        raise InputError(
+            f"{path}: {name} must be {rule}, but is {values[row]} in data row {row + 1} "
+            f"({np.count_nonzero(~good)} such rows)"
+        )
+
+
+def _finite(path: PathLike, name: str, values: np.ndarray) -> np.ndarray:
+    if values.ndim != 1:
+        raise InputError(f"{path}: {name} must have one number in each row")
+    if values.dtype.kind not in "fiub":
+        import pandas as pd
+
+        numbers = pd.to_numeric(values, errors="coerce").astype(float)
+    else:
+        numbers = values.astype(float)
+    require(path, name, values, np.isfinite(numbers), "a finite number")
+    return numbers
+
+
+def _plain(name: object) -> str:
+    """A column's name without its case, its quotes or a unit in brackets."""
+    return re.sub(r"\s*[(\[].*", "", str(name)).strip("#\"' \t").lower()
+
+
+def _match(
+    path: PathLike, names: Iterable[Any], required: Sequence[str], optional: Sequence[str]
+) -> dict[str, Any]:
+    names, found = list(names), {}
+    for wanted in (*required, *optional):
+        matches = [name for name in names if _plain(name) == wanted.lower()]
+        if len(matches) > 1:
+            raise InputError(f"{path}: more than one column is called {wanted}: {matches}")
+        if matches:
+            found[wanted] = matches[0]
+        elif wanted in required:
+            listed = ", ".join(map(str, names))[:300]
+            raise InputError(f"{path}: has no column {wanted}; its columns are: {listed}")
+    return found
+
+
+def _read_fits(
+    path: PathLike, required: Sequence[str], optional: Sequence[str]
+) -> dict[str, np.ndarray]:
+    from astropy.io import fits
+
+    with fits.open(path, memmap=False) as parts:
+        tables = (part for part in parts if isinstance(part, fits.BinTableHDU | fits.TableHDU))
+        table = next(tables, None)
+        if table is None:
+            raise InputError(f"{path}: holds no table: is it cut short?")
+        found = _match(path, table.columns.names, required, optional)
+        try:
+            return {name: np.asarray(table.data[key]) for name, key in found.items()}
+        except (TypeError, ValueError) as error:
+            raise InputError(f"{path}: has fewer rows than it states: is it cut short?") from error
+
+
+def _read_text(
+    path: PathLike, required: Sequence[str], optional: Sequence[str]
+) -> dict[str, np.ndarray]:
+    import charset_normalizer
+    import pandas as pd
+
+    content = pa.input_stream(os.fspath(path))
+    raw = b"".join(content.read(1 << 24) for _ in range(int(MAX_TEXT_BYTES) >> 24))
+    if content.read(1):
+        raise InputError(
+            f"{path}: text over {MAX_TEXT_BYTES:.0e} bytes: save it as Parquet or FITS"
+        )
+    text = io.StringIO(str(charset_normalizer.from_bytes(raw).best() or ""), newline=None)
+
+    # The header is the line that names the most wanted columns; titles and comments precede it.
+    lines = [text.readline() for _ in range(_HEADER_SEARCH)]
+    wanted = {name.lower() for name in (*required, *optional)}
+    splits = [_split_header(line) for line in lines]
+    scores = [
+        (len(wanted & set(map(_plain, names))), number) for number, (_, names) in enumerate(splits)
+    ]
+    score, header = max(scores)
+    separator, names = splits[header if score else 0]
+    found = _match(path, names, required, optional)
+
+    sample = "".join(line for line in lines[header + 1 :] if not line.startswith("#"))
+    decimal_comma = separator != "," and "," in sample and not re.search(r"\d\.\d", sample)
+    text.seek(0)
+    table = pd.read_csv(
+        text, sep=separator, skiprows=header + 1, header=None, comment="#", skipinitialspace=True,
+        decimal="," if decimal_comma else ".", float_precision="round_trip", low_memory=False,
+    ).dropna(how="all")  # fmt: skip
+    if table.iloc[:, len(names) :].notna().any(axis=None) or table.shape[1] < len(names):
+        raise InputError(
+            f"{path}: line {header + 1} names {len(names)} columns, but rows have {table.shape[1]}"
+        )
+    return {name: table[names.index(key)].to_numpy() for name, key in found.items()}
+
+
+def _split_header(line: str) -> tuple[str, list[str]]:
+    line = re.sub(r" *[(\[][^)\]]*[)\]]", "", line.lstrip("# ").rstrip("\n"))
+    separator = max(",;\t|", key=line.count)
+    if separator in line:
+        return separator, line.rstrip(separator + " ").split(separator)
+    return r"\s+", line.split()

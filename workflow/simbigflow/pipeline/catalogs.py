@@ -1,0 +1,42 @@
+"""The catalogs of one job: read, or made from halos."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+from simbigflow.halos.catalog import Halos
+from simbigflow.pipeline.halos import halo_source
+from simbigflow.pipeline.stamps import Settings
+from simbigflow.survey.catalog import Catalog
+
+__all__ = ["catalogs_from"]
+
+_STAGES = ("geometry", "halos", "placement", "catalogs")
+
+
+def catalogs_from(
+    settings: Settings, files: Mapping[str, Any], simulation: int, draws: int
+) -> Iterator[Catalog]:
+    """Start from the latest stage among `files`.
+
+    That is stored `catalogs`; or a `real` catalog; or stored `halos`; or else the built-in
+    simulation. Making catalogs takes the `geometry`, and mocks the `placement` too.
+    """
+    settings = {stage: settings[stage] for stage in _STAGES if stage in settings}
+    if files.get("catalogs"):
+        yield from map(Catalog.load, files["catalogs"])
+    elif files.get("real"):
+        from simbigflow.survey.geometry import Geometry
+        from simbigflow.survey.observed import read_observed
+
+        weights = settings["catalogs"]["weights"]
+        catalog = read_observed(files["real"], weights, Geometry.load(files["geometry"]))
+        yield replace(catalog, about={"approximate": False, "settings": settings})
+    else:
+        from simbigflow.pipeline.mocks import mock_catalogs
+        from simbigflow.pipeline.survey import load_survey
+
+        stored = files.get("halos")
+        halos = Halos.load(stored) if stored else halo_source(settings["halos"]).halos(simulation)
+        survey = load_survey(settings, files["geometry"], files["placement"], files.get("observed"))
+        yield from mock_catalogs(settings, halos, survey, simulation, range(draws))

@@ -1,0 +1,97 @@
+"""Gather a suite's measurements into one table."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import asdict
+from pathlib import Path
+from typing import Any
+
+import pyarrow as pa
+from tqdm import tqdm
+
+from simbigflow import store
+from simbigflow.errors import InputError
+from simbigflow.halos.sources import read_cosmologies
+from simbigflow.parameters import COSMOLOGICAL, parse_priors
+from simbigflow.pipeline.stamps import Settings, fingerprint
+from simbigflow.seeds import Seeds
+from simbigflow.statistics import UNITS
+from simbigflow.store import PathLike
+
+__all__ = ["write_table"]
+
+_DIAGNOSTICS = ("nbar", "galaxies", "satellites", "collided", "seen_twice")
+
+
+def write_table(
+    settings: Settings,
+    files: Mapping[str, Sequence[PathLike]],
+    out: PathLike,
+    cosmologies: PathLike | None = None,
+) -> None:
+    """One row for each mock in `files`, which lists each statistic's measurements in one order.
+
+    Mocks with too few galaxies are listed in the metadata instead. A measurement made with other
+    settings than `settings` is an error, so old and new rows never meet.
+    """
+    settings = dict(settings)
+    own = settings.pop("table")
+    expected = {
+        name: {
+            stage: value for stage, value in settings.items() if stage == name or stage not in files
+        }
+        for name in files
+    }
+    listed = {n: asdict(c) for n, c in read_cosmologies(cosmologies).items()} if cosmologies else {}
+    rows, too_sparse, stale, vectors = [], [], [], {}
+    approximate = False
+    for paths in tqdm(list(zip(*files.values(), strict=True)), desc="table", unit="mock"):
+        row: dict[str, Any] = {}
+        for name, path in zip(files, paths, strict=True):
+            columns, about = store.read_columns(path, "measurement")
+            row |= _labels(about, own["priors"])
+            other_cosmology = listed and listed.get(row["sim"]) != {n: row[n] for n in COSMOLOGICAL}
+            if about["settings"] != expected[name] or other_cosmology:
+                stale.append(Path(path).parent)
+            vectors[name] = {"scale": about["scale"], "values": about["values"]}
+            row |= {column: columns[column] for column in (about["scale"], *about["values"])}
+        if "p0" in row:
+            row["p0"] = row["p0"] + row.get("A_shot", 0)
+        approximate |= about["approximate"]
+        if about["measured"]:
+            rows.append(row)
+        else:
+            too_sparse.append({key: row[key] for key in ("sim", "draw", "galaxies")})
+
+    if stale:
+        folders = "\n  ".join(map(str, dict.fromkeys(stale)))
+        raise InputError(
+            "these were made with other settings or cosmologies than the config's. Delete them, "
+            f"with their halos and catalogs if kept, and run again:\n  {folders}"
+        )
+    if not rows:
+        raise InputError(f"{out}: no catalog has measurement.min_galaxies galaxies")
+    print(f"{len(rows)} rows; {len(too_sparse)} mocks left out for too few galaxies")
+    metadata = {
+        "priors": own["priors"],
+        "label": own.get("label"),
+        "approximate": approximate,
+        "too_sparse": too_sparse,
+        "vectors": vectors,
+        "units": UNITS,
+        "settings": settings,
+        "fingerprint": fingerprint({s: settings[s] for s in ("geometry", "window", *files)}),
+    }
+    store.write_table(out, pa.Table.from_pylist(rows), "table", metadata)
+
+
+def _labels(about: store.Metadata, priors: Mapping[str, Any]) -> dict[str, Any]:
+    """The row's address, parameters and counts. A real catalog has no parameters."""
+    diagnostics = {name: about[name] for name in _DIAGNOSTICS if name in about}
+    if "address" not in about:
+        return {"sim": 0, "draw": 0, **diagnostics}
+    seeds = Seeds(**about["address"])
+    shot = parse_priors(priors)["A_shot"].quantile(seeds.stream("A_shot").random())
+    parameters = {
+        name: float(value) for name, value in (about["parameters"] | {"A_shot": shot}).items()
+    }
+    return {"sim": seeds.simulation, "draw": seeds.draw, **parameters, **diagnostics}

@@ -1,0 +1,142 @@
+"""Points onto a periodic mesh, with a kernel that makes aliasing negligible.
+
+The kernel is Kaiser-Bessel, five cells wide, with the shape of Beatty et al. (2005). Below 80% of
+the Nyquist frequency, aliases have under 0.3% of the signal's amplitude, so no interlacing is needed.
+"""
+
+from dataclasses import dataclass
+from typing import Self
+
+import ducc0
+import numba
+import numpy as np
+
+from simbigflow.errors import InputError
+
+__all__ = ["Mesh"]
+
+WIDTH = 5
+OVERSAMPLING = 1.25
+MAX_CELLS = 1024**3
+_SHAPE = np.pi * np.sqrt((WIDTH / OVERSAMPLING * (OVERSAMPLING - 0.5)) ** 2 - 0.8)
+_TABLE_STEPS = 512
+# Lines of sight are taken at mesh nodes, not at points. That errs by a share of P that grows with
+# cell^2 k / distance (and no longer falls below k = 0.25), which this number caps.
+_LINE_OF_SIGHT_LIMIT = 0.011
+
+
+@dataclass(frozen=True)
+class Mesh:
+    """A box from `corner` with sides `box` (Mpc/h), in `shape` cells.
+
+    Fields have WIDTH - 1 more nodes per axis than `shape`. What spills over a face is kept there,
+    at its true position, and is folded back only when the field is transformed.
+    """
+
+    corner: tuple[float, ...]
+    box: tuple[float, ...]
+    shape: tuple[int, ...]
+
+    @classmethod
+    def around(cls, randoms: np.ndarray, k_max: float, weights: np.ndarray | None = None) -> Self:
+        """The randoms' extent times 1.02, rounded up to whole Mpc/h, as in nbodykit."""
+        low, high = randoms.min(axis=1).astype(float), randoms.max(axis=1).astype(float)
+        box = np.maximum(np.ceil(1.02 * (high - low)), 1)
+        nearness = 1 / np.maximum(np.einsum("ij,ij->j", randoms, randoms), 1)
+        distance = np.average(nearness, weights=None if weights is None else weights**2) ** -0.5
+        sight_limit = np.sqrt(_LINE_OF_SIGHT_LIMIT * distance / max(k_max, 0.25))
+        cell = min(np.pi / (OVERSAMPLING * k_max), sight_limit)
+        cells = np.maximum(np.ceil(box / cell), WIDTH)
+        if cells.prod() > MAX_CELLS:
+            raise InputError(
+                f"k_max = {k_max:g} in a box of {box.tolist()} Mpc/h needs {cells.prod():.1e} mesh "
+                f"cells, and the limit is {MAX_CELLS:.1e}: lower k_max, or check the redshifts"
+            )
+        shape = tuple(ducc0.fft.good_size(int(n), True) for n in cells)
+        return cls(tuple(((low + high - box) / 2).tolist()), tuple(box.tolist()), shape)
+
+    @property
+    def cell(self) -> np.ndarray:
+        return np.array(self.box) / self.shape
+
+    def zeros(self) -> np.ndarray:
+        return np.zeros([n + WIDTH - 1 for n in self.shape], dtype=np.float32)
+
+    def contains(self, positions: np.ndarray) -> np.ndarray:
+        offset = positions.T - self.corner
+        return ((offset >= 0) & (offset < self.box)).all(axis=1)
+
+    def nodes(self, axis: int) -> np.ndarray:
+        """The coordinate of each of a field's nodes along `axis`."""
+        steps = np.arange(self.shape[axis] + WIDTH - 1) - (WIDTH / 2 - 1)
+        return self.corner[axis] + steps * self.cell[axis]
+
+    def wavenumbers(self, axis: int) -> np.ndarray:
+        """In h/Mpc, in the order of a complex FFT."""
+        return 2 * np.pi * np.fft.fftfreq(self.shape[axis], self.cell[axis])
+
+    def window(self, axis: int) -> np.ndarray:
+        """The kernel's Fourier transform at `wavenumbers(axis)`."""
+        root = np.sqrt(_SHAPE**2 - (np.pi * WIDTH * np.fft.fftfreq(self.shape[axis])) ** 2)
+        return WIDTH * np.sinh(root) / root / np.i0(_SHAPE)
+
+    def paint(self, field: np.ndarray, positions: np.ndarray, weights: np.ndarray) -> None:
+        """Add `weights` at `positions` (3 x N, Mpc/h) to `field`."""
+        offset = np.linspace(0, 1, _TABLE_STEPS + 1)[:, None]
+        reach = (np.arange(WIDTH) - (WIDTH / 2 - 1) - offset) / (WIDTH / 2)
+        kernel = np.i0(_SHAPE * np.sqrt(1 - reach**2)) / np.i0(_SHAPE)
+        _paint(
+            field,
+            np.ascontiguousarray(positions, dtype=np.float32),
+            np.ascontiguousarray(weights, dtype=np.float32),
+            np.array(self.corner),
+            1 / self.cell,
+            kernel.astype(np.float32),
+        )
+
+
+@numba.njit(cache=True, fastmath=True)
+def _paint(
+    field: np.ndarray,
+    positions: np.ndarray,
+    weights: np.ndarray,
+    corner: np.ndarray,
+    per_length: np.ndarray,
+    kernel: np.ndarray,
+) -> None:
+    count = len(weights)
+    first = np.empty((count, 3), dtype=np.uint32)
+    offset = np.empty((count, 3), dtype=np.float32)
+    for axis in range(3):
+        cells = field.shape[axis] - WIDTH + 1
+        for point in range(count):
+            place = (positions[axis, point] - corner[axis]) * per_length[axis]
+            node = int(np.floor(place))
+            offset[point, axis] = (place - node) * _TABLE_STEPS
+            first[point, axis] = node if 0 <= node < cells else node % cells
+
+    # Points taken line by line find their nodes in the cache.
+    start = np.zeros(field.shape[0] * field.shape[1] + 1, dtype=np.int64)
+    line = first[:, 0] * field.shape[1] + first[:, 1]
+    for point in range(count):
+        start[line[point] + 1] += 1
+    start = np.cumsum(start)
+    order = np.empty(count, dtype=np.uint32)
+    for point in range(count):
+        order[start[line[point]]] = point
+        start[line[point]] += 1
+
+    share = np.empty((3, WIDTH), dtype=np.float32)
+    for point in order:
+        for axis in range(3):
+            row = np.uint32(min(offset[point, axis], _TABLE_STEPS - 1))
+            rest = offset[point, axis] - np.float32(row)
+            for j in range(WIDTH):
+                share[axis, j] = kernel[row, j] + rest * (kernel[row + 1, j] - kernel[row, j])
+        x, y, z = first[point, 0], first[point, 1], first[point, 2]
+        for i in range(WIDTH):
+            in_plane = weights[point] * share[0, i]
+            for j in range(WIDTH):
+                in_line = in_plane * share[1, j]
+                for k in range(WIDTH):
+                    field[x + i, y + j, z + k] += in_line * share[2, k]

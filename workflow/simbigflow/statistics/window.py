@@ -1,0 +1,129 @@
+"""A survey's randoms, painted once in thin redshift shells.
+
+Each catalog needs randoms that follow its own n(z). Weighting the shells gives them, at a small
+part of the cost of painting millions of points again.
+"""
+
+from dataclasses import asdict, dataclass
+from typing import Self
+
+import numba
+import numpy as np
+from tqdm import tqdm
+
+from simbigflow import store
+from simbigflow.cosmology import distance
+from simbigflow.statistics.fkp import Fluctuation, Points, fkp_weight
+from simbigflow.statistics.mesh import Mesh
+from simbigflow.survey.catalog import Catalog
+from simbigflow.survey.geometry import Geometry
+from simbigflow.survey.sky import Cuts, directions
+
+__all__ = ["Window", "shell_count", "shell_randoms"]
+
+SHELL_WIDTH = 0.005  # in redshift
+
+
+def shell_count(cuts: Cuts) -> int:
+    return max(1, round((cuts.z[1] - cuts.z[0]) / SHELL_WIDTH))
+
+
+def shell_randoms(
+    geometry: Geometry, omega_m: float, count: int, rng: np.random.Generator
+) -> np.ndarray:
+    """Positions (3 x shells x N, Mpc/h) of about `count` randoms, even in volume in each shell."""
+    shells = shell_count(geometry.cuts)
+    cubes = distance(omega_m, geometry.cuts.shell_edges(shells)) ** 3
+    positions = np.empty((3, shells, -(-count // shells)), dtype=np.float32)
+    for shell in tqdm(range(shells), desc="randoms", unit="shell"):
+        radius = np.cbrt(rng.uniform(cubes[shell], cubes[shell + 1], positions.shape[2]))
+        positions[:, shell] = radius * directions(*geometry.scatter(len(radius), rng))
+    return positions
+
+
+@dataclass(frozen=True)
+class Window:
+    """Shell s adds values[starts[s]:starts[s + 1]] to those `nodes` of a flattened field.
+
+    Each shell has `counts` randoms. `area` is in steradians, and `omega_m` gives the distances.
+    """
+
+    mesh: Mesh
+    k_max: float
+    cuts: Cuts
+    area: float
+    omega_m: float
+    counts: int
+    starts: np.ndarray
+    nodes: np.ndarray
+    values: np.ndarray
+
+    @classmethod
+    def from_randoms(
+        cls, randoms: np.ndarray, geometry: Geometry, omega_m: float, k_max: float
+    ) -> Self:
+        """Paint the result of `shell_randoms` on a mesh that serves up to `k_max`."""
+        mesh = Mesh.around(randoms.reshape(3, -1), k_max)
+        field, nodes, values = mesh.zeros(), [], []
+        for shell in randoms.swapaxes(0, 1):
+            mesh.paint(field, shell, np.ones(shell.shape[1]))
+            nodes.append(np.flatnonzero(field != 0).astype(np.uint32))
+            values.append(field.ravel()[nodes[-1]])
+            field.ravel()[nodes[-1]] = 0
+        starts = np.cumsum([0, *map(len, nodes)])
+        return cls(
+            mesh, k_max, geometry.cuts, geometry.area, omega_m, randoms.shape[2],
+            starts, np.concatenate(nodes), np.concatenate(values),
+        )  # fmt: skip
+
+    @property
+    def volumes(self) -> np.ndarray:
+        """Of each shell, in (Mpc/h)^3, weighted by completeness."""
+        return self.area * self.cuts.shell_volumes(len(self.starts) - 1, self.omega_m)
+
+    def paint(self, mesh: Mesh, field: np.ndarray, weights: np.ndarray) -> None:
+        _add_shells(field.ravel(), self.starts, self.nodes, self.values, weights.astype(np.float32))
+
+    def nbar(self, catalog: Catalog) -> float:
+        """The catalog's mean weighted density, in (h/Mpc)^3."""
+        return float(catalog.weight.sum(dtype=float) / self.volumes.sum())
+
+    def fluctuation(self, catalog: Catalog) -> Fluctuation:
+        """The catalog against randoms that follow its weighted n(z)."""
+        volumes = self.volumes
+        shell = self.cuts.shell(catalog.z, len(volumes))
+        totals = np.bincount(shell, catalog.weight, minlength=len(volumes))
+        nbar = totals / volumes
+        fkp = fkp_weight(nbar)
+        galaxies = Points(catalog.positions(self.omega_m))
+        return Fluctuation(
+            self.mesh, galaxies, catalog.weight * fkp[shell],
+            self, totals / self.counts * fkp, nbar * fkp,
+        )  # fmt: skip
+
+    def save(self, path: store.PathLike) -> None:
+        arrays = {"starts": self.starts, "nodes": self.nodes, "values": self.values}
+        about = {name: getattr(self, name) for name in ("k_max", "area", "omega_m", "counts")}
+        about |= {"mesh": asdict(self.mesh), "cuts": asdict(self.cuts)}
+        store.write_arrays(path, arrays, "window", about)
+
+    @classmethod
+    def load(cls, path: store.PathLike) -> Self:
+        arrays, about = store.read_arrays(path, "window")
+        return cls(
+            Mesh(**about["mesh"]), about["k_max"], Cuts(**about["cuts"]), about["area"],
+            about["omega_m"], about["counts"], **arrays,
+        )  # fmt: skip
+
+
+@numba.njit(cache=True, fastmath=True)
+def _add_shells(
+    field: np.ndarray,
+    starts: np.ndarray,
+    nodes: np.ndarray,
+    values: np.ndarray,
+    weights: np.ndarray,
+) -> None:
+    for shell, weight in enumerate(weights):
+        for entry in range(np.uint64(starts[shell]), np.uint64(starts[shell + 1])):
+            field[nodes[entry]] += weight * values[entry]

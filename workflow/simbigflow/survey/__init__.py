@@ -1,0 +1,1 @@
+"""Observing a box of galaxies as a redshift survey does."""

@@ -1,0 +1,53 @@
+"""Fiber collisions: two targets that are too close cannot both get a spectrum on one plate."""
+
+import numba
+import numpy as np
+
+from simbigflow.survey.sky import directions
+
+__all__ = ["close_pairs", "collided"]
+
+
+def collided(
+    ra: np.ndarray, dec: np.ndarray, arcsec: float, rate: float, rng: np.random.Generator
+) -> np.ndarray:
+    """Which galaxies are lost when a share `rate` of all close pairs lose one member at random."""
+    pairs = close_pairs(ra, dec, arcsec)
+    pairs = pairs[rng.random(len(pairs)) < rate]
+    lost = np.zeros(len(ra), dtype=bool)
+    lost[pairs[np.arange(len(pairs)), rng.integers(2, size=len(pairs))]] = True
+    return lost
+
+
+def close_pairs(ra: np.ndarray, dec: np.ndarray, arcsec: float) -> np.ndarray:
+    """The indices (N x 2) of all pairs under `arcsec` apart, each once and in order."""
+    chord = 2 * np.sin(np.radians(arcsec / 3600) / 2)
+    if chord == 0:
+        return np.empty((0, 2), dtype=np.int64)
+    points = directions(np.asarray(ra, float), np.asarray(dec, float))
+    # Sorted into strips of z and then by y, a point's partners are in two short runs.
+    key = 4 * np.floor(points[2] / chord) + points[1]
+    order = np.argsort(key)
+    pairs = order[_sweep(key[order], points.T.take(order, axis=0), chord)]
+    codes = np.sort(pairs.min(axis=1) * len(key) + pairs.max(axis=1))
+    return np.column_stack(np.divmod(codes, len(key)))
+
+
+@numba.njit(cache=True)
+def _sweep(key: np.ndarray, points: np.ndarray, chord: float) -> np.ndarray:
+    found = [0][:0]
+    reach = 1.001 * chord
+    above = 0
+    for i in range(len(key)):
+        while above < len(key) and key[above] < key[i] + 4 - reach:
+            above += 1
+        for j, limit in ((i + 1, key[i] + reach), (above, key[i] + 4 + reach)):
+            while j < len(key) and key[j] < limit:
+                square = 0.0
+                for axis in range(3):
+                    square += (points[i, axis] - points[j, axis]) ** 2
+                if square < chord * chord:
+                    found.append(i)
+                    found.append(j)
+                j += 1
+    return np.array(found).reshape(-1, 2)

@@ -1,0 +1,46 @@
+"""Hold the index of a user's masks against pymangle, which defines what a mask contains."""
+
+import tempfile
+from collections.abc import Sequence
+from pathlib import Path
+from shutil import copyfileobj
+
+import numpy as np
+import pymangle
+
+from simbigflow.errors import InputError
+from simbigflow.inputs import open_text
+from simbigflow.seeds import Seeds
+from simbigflow.store import PathLike
+from simbigflow.survey.geometry import Geometry
+
+__all__ = ["compare_with_pymangle"]
+
+_POINTS = 20_000
+_POLYGON_TESTS = 5e7  # without pixels, pymangle tries every polygon for every point
+
+
+def compare_with_pymangle(
+    geometry: Geometry, footprint: PathLike, vetoes: Sequence[PathLike]
+) -> str:
+    """Raise unless both give the same weight at random points; return a line for the log."""
+    ra, dec = geometry.cuts.scatter(_POINTS, Seeds(0).stream("crosscheck"))
+    expected = np.ones(_POINTS)
+    for number, path in enumerate([footprint, *vetoes]):
+        with tempfile.TemporaryDirectory() as folder:
+            plain = Path(folder, "mask.ply")
+            with open_text(path) as source, plain.open("w") as target:
+                copyfileobj(source, target)
+            try:
+                mask = pymangle.Mangle(str(plain))
+                if mask.pixelres <= 0:
+                    count = int(_POLYGON_TESTS / max(mask.npoly, 1)) + 1
+                    ra, dec, expected = ra[:count], dec[:count], expected[:count]
+                expected *= ~mask.contains(ra, dec) if number else mask.weight(ra, dec)
+            except (OSError, RuntimeError):
+                return f"pymangle cannot read {path}, so the masks were not compared with it"
+    differ = ~np.isclose(geometry.mask.weight(ra, dec), expected)
+    if differ.any():
+        where = f"RA {ra[differ][0]:.6f}, Dec {dec[differ][0]:.6f}"
+        raise InputError(f"{footprint} and its vetoes: pymangle reads them otherwise at {where}")
+    return f"the masks agree with pymangle at {len(ra)} random points"

@@ -1,0 +1,62 @@
+"""A mock survey of a box of galaxies."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+import numpy as np
+
+from simbigflow.cosmology import Cosmology
+from simbigflow.galaxies.populate import Galaxies
+from simbigflow.seeds import Seeds
+from simbigflow.survey.catalog import Catalog
+from simbigflow.survey.collisions import collided
+from simbigflow.survey.geometry import Geometry
+from simbigflow.survey.lightcone import project
+from simbigflow.survey.placement import Placement
+
+__all__ = ["SkySurvey", "Survey"]
+
+
+class Survey(Protocol):
+    def observe(self, galaxies: Galaxies, cosmology: Cosmology, seeds: Seeds) -> Catalog: ...
+
+
+@dataclass(frozen=True)
+class SkySurvey:
+    """`selection`, if given, is the chance of keeping a galaxy in equal steps of the z cuts."""
+
+    geometry: Geometry
+    placement: Placement
+    collision_arcsec: float = 62.0
+    collision_rate: float = 0.6
+    random_views: bool = True
+    selection: np.ndarray | None = None
+
+    def observe(self, galaxies: Galaxies, cosmology: Cosmology, seeds: Seeds) -> Catalog:
+        """Project, cut, thin by completeness, and lose galaxies to fiber collisions."""
+        placement, cuts = self.placement, self.geometry.cuts
+        if self.random_views:
+            placement = placement.random_view(galaxies.box_size, seeds.stream("view"))
+        ra, dec, z, source = project(galaxies, cosmology.omega_m, placement, cuts)
+
+        chance = self.geometry.completeness(ra, dec)
+        if self.selection is not None:
+            chance *= self.selection[cuts.shell(z, len(self.selection))]
+        kept = np.flatnonzero(seeds.stream("completeness").random(len(z)) < chance)
+        lost = collided(
+            ra[kept], dec[kept], self.collision_arcsec, self.collision_rate,
+            seeds.stream("collisions"),
+        )  # fmt: skip
+        kept = kept[~lost]
+
+        repeated = np.bincount(source)[source] > 1
+        about = {
+            "seen_twice": _share(repeated),
+            "collided": _share(lost),
+            "satellites": _share(source[kept] >= galaxies.centrals),
+        }
+        return Catalog(ra[kept], dec[kept], z[kept], np.ones(len(kept), np.float32), about)
+
+
+def _share(flags: np.ndarray) -> float:
+    return int(np.count_nonzero(flags)) / max(len(flags), 1)
