@@ -1,4 +1,4 @@
-"""Gradient descent on one network, with held-out simulations to say when to stop."""
+"""Gradient descent on one network, where held-out simulations may say when to stop."""
 
 import copy
 import math
@@ -17,27 +17,30 @@ def descend(
     network: nn.Module,
     loss: Callable[[Tensor, Tensor], Tensor],
     examples: Callable[[], tuple[Tensor, Tensor]],
-    held_out: Tensor,
+    training: Tensor,
+    validation: Tensor | None,
     schedule: Schedule,
     label: str,
 ) -> None:
-    """Minimize the mean of `loss(targets, inputs)`, and leave `network` at its best epoch.
+    """Minimize the mean of `loss(targets, inputs)` over the rows marked in `training`.
 
-    `examples` gives the (targets, inputs) of all rows and is called anew for each epoch. The rows
-    marked in `held_out` only judge the epochs.
+    `examples` gives the (targets, inputs) of all rows and is called anew for each epoch. `network`
+    is left at the epoch that did best on the `validation` rows or, without them, at the last.
     """
-    rows = torch.nonzero(~held_out)[:, 0]
+    rows = torch.nonzero(training)[:, 0]
     batches = math.ceil(len(rows) / schedule.batch_size)
     weights = list(network.parameters())
     optimizer = torch.optim.AdamW(
-        weights, schedule.learning_rate, weight_decay=schedule.weight_decay, fused=True
+        weights, schedule.learning_rate, weight_decay=schedule.decay / batches, fused=True
     )
-    validation = [values[held_out] for values in examples()]
+    held_out = None if validation is None else [values[validation] for values in examples()]
 
     def score() -> float:
+        if held_out is None:
+            return math.inf
         network.eval()
         with torch.no_grad():
-            return float(loss(*validation).mean())
+            return float(loss(*held_out).mean())
 
     best, best_epoch, best_state = score(), 0, copy.deepcopy(network.state_dict())
     with tqdm(range(schedule.epochs), label, unit="epoch", leave=False, disable=None) as progress:
@@ -52,13 +55,16 @@ def descend(
                 loss(targets[batch], inputs[batch]).mean().backward()
                 nn.utils.clip_grad_norm_(weights, 5.0, foreach=True)
                 optimizer.step()
+            if held_out is None:
+                continue
             current = score()
             if current < best or math.isnan(best):
                 best, best_epoch, best_state = current, epoch, copy.deepcopy(network.state_dict())
             progress.set_postfix(held_out_loss=f"{best:.3f}", refresh=False)
             if schedule.patience is not None and epoch - best_epoch >= schedule.patience:
                 break
-    network.load_state_dict(best_state)
+    if held_out is not None:
+        network.load_state_dict(best_state)
 
 
 def _one_cycle(done: float) -> float:

@@ -6,11 +6,10 @@ from typing import Any
 
 import torch
 from sbi.neural_nets.estimators import ConditionalDensityEstimator
-from sbi.neural_nets.net_builders import build_maf, build_zuko_maf
+from sbi.neural_nets.net_builders import build_maf, build_zuko_nsf
 from torch import Tensor, nn
 
 from simbigflow.inference.compression import Compression, NoCompression
-from simbigflow.inference.features import Whitening
 from simbigflow.inference.prior import JointPrior
 from simbigflow.inference.recipes import FlowSettings, Recipe
 from simbigflow.inference.table import Layout
@@ -31,7 +30,6 @@ class Estimator(ConditionalDensityEstimator):
         flows = [_build_flow(recipe.flow, free, summary.size) for _ in range(recipe.flow.members)]
         super().__init__(nn.ModuleList(flows), prior.event_shape, torch.Size([layout.size]))
         self.flows, self.summary, self.prior = flows, summary, prior
-        self.residual_whitening = Whitening(free)
 
     def draw(self, count: int, data: Tensor) -> Tensor:
         """(count, rows, parameters) in float64, with no rejection step that could stall."""
@@ -41,8 +39,7 @@ class Estimator(ConditionalDensityEstimator):
         for index, flow in enumerate(self.flows):
             if share := int((member == index).sum()):
                 residual[member == index] = flow.sample(torch.Size([share]), summary.context)
-        residual = self.residual_whitening.mean + self.residual_whitening.scale * residual
-        return self.prior.from_gaussian(summary.mean + summary.log_scale.exp() * residual)
+        return self.prior.from_gaussian(summary.mean + summary.scale * residual)
 
     def sample(self, sample_shape: Sequence[int], condition: Tensor, **kwargs: Any) -> Tensor:
         theta = self.draw(math.prod(sample_shape), condition).float()
@@ -51,11 +48,10 @@ class Estimator(ConditionalDensityEstimator):
     def log_prob(self, input: Tensor, condition: Tensor, **kwargs: Any) -> Tensor:
         theta, data, _ = self._broadcast_and_align(input, condition)
         summary = self.summary(data)
-        residual = self.residual_whitening(summary.residual(self.prior.to_gaussian(theta)))
+        residual = summary.residual(self.prior.to_gaussian(theta))
         members = torch.stack([flow.log_prob(residual, summary.context) for flow in self.flows])
-        stretch = (summary.log_scale + self.residual_whitening.scale.log()).sum(-1)
         mixture = members.logsumexp(0) - math.log(len(self.flows))
-        return mixture - stretch + self.prior.log_jacobian(theta)
+        return mixture - summary.scale.log().sum(-1) + self.prior.log_jacobian(theta)
 
     def loss(self, input: Tensor, condition: Tensor, **kwargs: Any) -> Tensor:
         return -self.log_prob(input.unsqueeze(0), condition)[0]
@@ -69,4 +65,11 @@ def _build_flow(
     if settings.builder == "maf":
         return build_maf(*shapes, settings.width, settings.transforms, num_blocks=settings.layers)
     hidden = [settings.width] * settings.layers
-    return build_zuko_maf(*shapes, hidden, settings.transforms, activation=nn.SiLU)
+    flow = build_zuko_nsf(
+        *shapes, hidden, settings.transforms, num_bins=settings.bins, activation=nn.SiLU
+    )
+    # Start as the identity, so that a flow with nothing to learn leaves the first guess alone.
+    for transform in flow.net.transform.transforms:
+        for weights in transform.hyper[-1].parameters():
+            nn.init.zeros_(weights)
+    return flow

@@ -6,61 +6,57 @@ from torch import Tensor, nn
 
 from simbigflow.inference.table import Layout
 
-__all__ = ["OVERALL", "Features", "Whitening"]
+__all__ = ["Features", "Whitening"]
 
-OVERALL = 3  # the leading features, which describe a catalog as a whole
-_POWER_UNIT = 5e3  # (Mpc/h)^3
-# A band at k is max(floor, share x k) wide. P0 keeps the BAO, and the noisier multipoles do not.
-_BANDS = {"p0": (0.01, 0.1), "p2": (0.02, 0.25), "p4": (0.04, 0.5)}
+_LEVEL_UNIT = 5e3  # of P0, (Mpc/h)^3
+_BAND_UNIT = 300.0  # of k P, (Mpc/h)^2; a CMASS-like monopole is well into asinh's log regime
 
 
 class Features(nn.Module):
-    """log nbar, the log amplitude and the level of P0, then the spectra's shapes in bands.
+    """log nbar, asinh of P0's level, then asinh of k P_ell in broad bands.
 
-    P0's level, its mean over the last third of the bins, is taken out first, so that A_shot
-    moves that one feature only and the sign of P0 does not matter. The amplitude is the root
-    mean square of what remains of k P0, and the shapes are asinh(k P_ell / amplitude).
+    The level, P0's mean over the last third of the bins, is taken out of P0 first, so that A_shot
+    moves that one feature only. asinh acts as a logarithm that also takes negative power.
     """
 
     bands: Tensor
 
-    def __init__(self, layout: Layout) -> None:
+    def __init__(self, layout: Layout, bands: dict[str, list[float]]) -> None:
         super().__init__()
         self.layout = layout
-        blocks = [_band_means(np.array(k), *_BANDS[name]) for name, k in layout.scales.items()]
-        self.register_buffer("bands", torch.block_diag(*blocks).float())
-        self._monopole_bands = blocks[0].shape[1]
-        self.size = OVERALL + self.bands.shape[1]
+        blocks = [_band_means(np.array(k), *bands[name]) for name, k in layout.scales.items()]
+        self.register_buffer("bands", torch.block_diag(*blocks).float() / _BAND_UNIT)
+        self.size = 2 + self.bands.shape[1]
 
     def forward(self, data: Tensor) -> Tensor:
         spectra = {name: data[..., self.layout.entries(name)] for name in self.layout.scales}
         level = spectra["p0"][..., 2 * spectra["p0"].shape[-1] // 3 :].mean(-1, keepdim=True)
         spectra["p0"] = spectra["p0"] - level
         bands = torch.cat(list(spectra.values()), -1) @ self.bands
-        monopole = bands[..., : self._monopole_bands]
-        amplitude = (monopole.square().mean(-1, keepdim=True) + 1).sqrt()
-        overall = [data[..., :1].log(), amplitude.log(), torch.asinh(level / _POWER_UNIT)]
-        return torch.cat([*overall, torch.asinh(bands / amplitude)], -1)
+        return torch.cat([data[..., :1].log(), (level / _LEVEL_UNIT).asinh(), bands.asinh()], -1)
 
 
 class Whitening(nn.Module):
     """Zero mean and unit variance, by the training set's moments."""
 
     mean: Tensor
-    scale: Tensor
+    matrix: Tensor
 
     def __init__(self, size: int) -> None:
         super().__init__()
         self.register_buffer("mean", torch.zeros(size))
-        self.register_buffer("scale", torch.ones(size))
+        self.register_buffer("matrix", torch.eye(size))
 
-    def fit(self, values: Tensor) -> None:
-        spread = values.std(0)
-        self.mean = values.mean(0)
-        self.scale = torch.where(spread > 1e-5 * self.mean.abs(), spread, 1.0)
+    def fit(self, values: Tensor, floor: float | None = None) -> None:
+        """With a `floor`, also decorrelate: apply (correlation + floor)^(-1/2)."""
+        self.mean, spread = values.mean(0), values.std(0)
+        self.matrix = torch.diag(1 / torch.where(spread > 1e-5 * self.mean.abs(), spread, 1.0))
+        if floor is not None:
+            variances, axes = torch.linalg.eigh(torch.cov(self(values).T))
+            self.matrix = self.matrix @ (axes * (variances + floor).rsqrt()) @ axes.T
 
     def forward(self, values: Tensor) -> Tensor:
-        return (values - self.mean) / self.scale
+        return (values - self.mean) @ self.matrix
 
 
 def _band_means(k: np.ndarray, floor: float, share: float) -> Tensor:

@@ -8,12 +8,13 @@ __all__ = ["RECIPES", "CompressionSettings", "FlowSettings", "Recipe", "Schedule
 
 @dataclass(frozen=True)
 class Schedule:
-    """How AdamW runs. The weights kept are those that did best on held-out simulations."""
+    """How AdamW runs."""
 
     learning_rate: float
     batch_size: int
     epochs: int
-    weight_decay: float = 0.0
+    # Weight decay per epoch, not per step: the smaller the table, the more it regularizes.
+    decay: float = 0.0
     # With a patience the rate is constant, and training ends after that many epochs without gain.
     # Without one the rate follows one cycle over all the epochs.
     patience: int | None = None
@@ -26,7 +27,11 @@ class CompressionSettings:
     folds: int
     width: int
     layers: int
-    dropout: float
+    # [floor, share] by statistic: a band at k is max(floor, share x k) h/Mpc wide.
+    bands: dict[str, list[float]]
+    whitening_floor: float
+    # Cosmologies are few and easily memorized, so they count for less in the loss than the HOD.
+    cosmology_weight: float
     schedule: Schedule
 
 
@@ -34,13 +39,14 @@ class CompressionSettings:
 class FlowSettings:
     """`members` pooled flows, each validated on its own one in `folds` of the simulations."""
 
-    builder: Literal["maf", "zuko_maf"]
+    builder: Literal["maf", "zuko_nsf"]
     members: int
     folds: int
     transforms: int
     width: int
     layers: int
     schedule: Schedule
+    bins: int = 6  # of each spline, for zuko_nsf
 
 
 @dataclass(frozen=True)
@@ -70,20 +76,23 @@ RECIPES = {
     "default": Recipe(
         "default",
         FlowSettings(
-            "zuko_maf",
+            "zuko_nsf",
             members=3,
-            folds=5,
-            transforms=3,
+            folds=6,
+            transforms=2,
             width=64,
             layers=2,
-            schedule=Schedule(learning_rate=3e-3, batch_size=256, epochs=20, weight_decay=0.05),
+            schedule=Schedule(learning_rate=5e-3, batch_size=256, epochs=30, decay=4.0),
         ),
         CompressionSettings(
-            folds=5,
+            folds=8,
             width=128,
             layers=3,
-            dropout=0.0,
-            schedule=Schedule(learning_rate=5e-3, batch_size=128, epochs=60, weight_decay=0.2),
+            # P0 keeps the BAO, and the noisier multipoles do not.
+            bands={"p0": [0.01, 0.1], "p2": [0.04, 0.4], "p4": [0.08, 0.8]},
+            whitening_floor=0.01,
+            cosmology_weight=0.5,
+            schedule=Schedule(learning_rate=5e-3, batch_size=128, epochs=60, decay=10.0),
         ),
     ),
     # Hahn et al. (2022), arXiv:2211.00723.

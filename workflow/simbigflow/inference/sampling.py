@@ -48,6 +48,6 @@ def sample(
     if len(bad := np.flatnonzero(np.isnan(draws).any(axis=(0, 2)))):
         raise table.error(f"row {bad[0]} is so far from the training mocks that the flow overflows")
 
-    columns = {"row": np.repeat(np.arange(len(table)), samples)}
+    columns: dict[str, np.ndarray] = {"row": np.repeat(np.arange(len(table)), samples)}
     columns |= {name: values.ravel() for name, values in zip(names, draws, strict=True)}
     write_columns(out_path, columns, "posterior", metadata)

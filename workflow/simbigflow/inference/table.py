@@ -17,6 +17,7 @@ __all__ = ["STATISTICS", "Layout", "Table"]
 # Each list column of the data vector, and the list column that gives its scales in h/Mpc.
 STATISTICS = {"p0": "k", "p2": "k", "p4": "k"}
 _SAME_SCALE = 1e-4  # relative
+_LARGEST = 1e18  # whose square float32 still holds
 
 
 @dataclass(frozen=True)
@@ -152,6 +153,7 @@ class Table:
 
     def _finite(self, name: str, values: np.ndarray) -> np.ndarray:
         self._require(np.isfinite(values), f"{name} is NaN or infinite")
+        self._require(np.abs(values) < _LARGEST, f"{name} is beyond {_LARGEST:g}")
         return values
 
     def _require(self, good: np.ndarray, cause: str) -> None:

@@ -1,6 +1,7 @@
 """Train a model on a table. Every split is by simulation, since its rows share their noise."""
 
 from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import torch
@@ -10,9 +11,10 @@ from simbigflow.errors import InputError
 from simbigflow.inference.compression import Compression, Summary
 from simbigflow.inference.descent import descend
 from simbigflow.inference.model import Model
-from simbigflow.inference.recipes import RECIPES, Schedule
+from simbigflow.inference.recipes import RECIPES, CompressionSettings, Schedule
 from simbigflow.inference.runtime import find_device, repeatable
 from simbigflow.inference.table import Table
+from simbigflow.parameters import COSMOLOGICAL
 from simbigflow.store import PathLike
 
 __all__ = ["MIN_SIMULATIONS", "train"]
@@ -83,44 +85,50 @@ class _Training:
     def run(self) -> None:
         summarizer, recipe = self.estimator.summary, self.model.recipe
         if isinstance(summarizer, Compression) and recipe.compression:
-            summary = self._fit_compression(summarizer, recipe.compression.schedule)
+            summary = self._fit_compression(summarizer, recipe.compression)
         else:
             summarizer.whitening.fit(self.data)
             summary = summarizer(self.data)
         self._fit_flows(summary)
         self.estimator.cpu().eval()
 
-    def _fit_compression(self, compression: Compression, schedule: Schedule) -> Summary:
+    def _fit_compression(self, compression: Compression, settings: CompressionSettings) -> Summary:
         """Return each row's summary from the network that never saw its simulation.
 
         The flows then learn the errors made on new simulations, however much the networks
         memorize of their own.
         """
-        compression.whitening.fit(compression.features(self.data))
+        compression.whitening.fit(compression.features(self.data), settings.whitening_floor)
         inputs = compression.inputs(self.data)
         outputs = self.z.new_empty(len(self.z), 2 * self.z.shape[1])
-        fold = self._folds(len(compression.networks))
+        fold, schedule = self._folds(settings.folds), self._capped(settings.schedule)
+        prior = self.estimator.prior
+        weights = self.z.new_tensor(
+            [settings.cosmology_weight if prior.names[i] in COSMOLOGICAL else 1 for i in prior.free]
+        )
 
         def examples() -> tuple[Tensor, Tensor]:
             z, data = self._with_fresh_shot_noise()
             return z, compression.inputs(data)
 
-        for index, network in enumerate(compression.networks):
+        for index, network in enumerate(compression.regressors):
             held_out = fold == index
-            label = f"compression {index + 1}/{len(compression.networks)}"
-            descend(network, network.loss, examples, held_out, self._capped(schedule), label)
+            label = f"compression {index + 1}/{settings.folds}"
+            loss = partial(network.loss, weights=weights)
+            descend(network, loss, examples, ~held_out, None, schedule, label)
             with torch.no_grad():
                 outputs[held_out] = network(inputs[held_out])
-        return compression.summarize(inputs, outputs)
+        return compression.calibrate(self.z, self.data, outputs)
 
     def _fit_flows(self, summary: Summary) -> None:
-        settings, whitening = self.model.recipe.flow, self.estimator.residual_whitening
-        whitening.fit(summary.residual(self.z))
-        examples = whitening(summary.residual(self.z)), summary.context
+        settings = self.model.recipe.flow
+        examples = summary.residual(self.z), summary.context
         fold, schedule = self._folds(settings.folds), self._capped(settings.schedule)
         for index, flow in enumerate(self.estimator.flows):
             label = f"flow {index + 1}/{settings.members}"
-            descend(flow, flow.loss, lambda: examples, fold == index, schedule, label)
+            descend(
+                flow, flow.loss, lambda: examples, fold != index, fold == index, schedule, label
+            )
 
     def _with_fresh_shot_noise(self) -> tuple[Tensor, Tensor]:
         """(z, data) with a new A_shot from the prior: exact, as it only adds a constant to P0."""

@@ -4,7 +4,7 @@ import textwrap
 
 import matplotlib.pyplot as plt
 import numpy as np
-from getdist import MCSamples, plots
+from getdist import MCSamples, chains, plots
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnchoredOffsetbox, TextArea, VPacker
@@ -50,6 +50,7 @@ def corner_figure(posterior: Posterior) -> Figure:
         _annotate(figure, posterior, left=0.1)
         return figure
 
+    chains.print_load_details = False  # getdist would print a line on burn-in
     chain = MCSamples(
         samples=np.column_stack([posterior.samples[name] for name in names]),
         names=names,
@@ -71,7 +72,7 @@ def corner_figure(posterior: Posterior) -> Figure:
         marker_args={"color": _TRUTH, "lw": 0.9, "ls": "--"},
     )
     for index, name in enumerate(names):
-        plotter.subplots[index, index].set_title(_headline(name, posterior), fontsize=11)
+        plotter.subplots[index, index].set_title(_headline(name, posterior), fontsize=9.5)
     _annotate(plotter.fig, posterior, left=0.6 if len(names) > 1 else 1.0)
     return plotter.fig
 
