@@ -8,7 +8,7 @@ from scipy import stats
 
 from inference_helpers import OMEGA_M_ERROR, SIGMA_8_ERROR, toy_columns, write_toy
 from simbigflow.errors import InputError
-from simbigflow.inference import Model, sample, train
+from simbigflow.inference import RECIPES, Model, sample, train
 from simbigflow.inference.features import Features
 from simbigflow.inference.prior import JointPrior
 from simbigflow.parameters import NAMES, PAPER_PRIORS, Prior
@@ -97,11 +97,17 @@ def test_the_prior_agrees_with_scipy():
     assert prior.log_prob(torch.tensor([3.1, 7, 0])) == -np.inf
 
 
-@pytest.mark.parametrize("recipe", ["default", "paper"])
-def test_the_density_is_normalized_and_is_that_of_the_samples(tmp_path, recipe):
+@pytest.mark.filterwarnings("ignore:In one-dimensional output space")
+@pytest.mark.parametrize(
+    ("recipe", "sims", "builder"),
+    [("default", 60, "zuko_maf"), ("default", 1000, "zuko_nsf"), ("paper", 60, "maf")],
+)
+def test_the_density_is_normalized_and_is_that_of_the_samples(tmp_path, recipe, sims, builder):
     priors = {name: PAPER_PRIORS[name].quantile(0.5) for name in NAMES[1:]}
-    table = write_toy(tmp_path / "table.parquet", toy_columns(60, 1, priors=priors), priors=priors)
-    model = train(table, 0.1, recipe=recipe, max_epochs=5)
+    table = write_toy(tmp_path / "table", toy_columns(sims, 1, priors=priors), priors=priors)
+    train(table, 0.1, recipe=recipe, max_epochs=5).save(tmp_path / "flow.npz")
+    model = Model.load(tmp_path / "flow.npz")
+    assert model.recipe.flow.builder == builder
     posterior, x = model.posterior(), model.data(table)[:1]
     theta = torch.tensor([0.0, *priors.values()]).repeat(2000, 1)
     theta[:, 0] = 0.1 + 0.4 * (torch.arange(2000) + 0.5) / 2000
@@ -156,7 +162,7 @@ def test_an_approximate_observation_makes_the_posterior_approximate(tmp_path):
 def test_the_seed_decides_the_result(tiny_table, tmp_path):
     def result(train_seed, sample_seed):
         model = train(tiny_table, 0.1, seed=train_seed, max_epochs=2)
-        return draws(model, tiny_table, tmp_path, 3, sample_seed)[0]["omega_m"]
+        return list(draws(model, tiny_table, tmp_path, 3, sample_seed)[0].values())
 
     state = torch.get_rng_state()
     first = result(0, 0)
@@ -169,7 +175,7 @@ def test_the_seed_decides_the_result(tiny_table, tmp_path):
 
 def test_a_stored_model_needs_only_its_file(tiny_model, tiny_table, tmp_path, monkeypatch):
     tiny_model.save(tmp_path / "flow.npz")
-    monkeypatch.setattr("simbigflow.inference.training.RECIPES", {})
+    monkeypatch.delitem(RECIPES, tiny_model.recipe.name)
     loaded = Model.load(tmp_path / "flow.npz")
     assert loaded.recipe == tiny_model.recipe
     before, after = (draws(model, tiny_table, tmp_path, 3) for model in (tiny_model, loaded))

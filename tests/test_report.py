@@ -15,6 +15,8 @@ from simbigflow.report.corner import corner_figure
 from simbigflow.report.posterior import read_posterior
 from simbigflow.store import write_columns
 
+pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:getdist")
+
 CENTRE = {name: prior.quantile(0.5) for name, prior in PAPER_PRIORS.items()}
 CAVEAT = "approximate: built-in simulations"
 

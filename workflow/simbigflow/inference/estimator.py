@@ -6,7 +6,7 @@ from typing import Any
 
 import torch
 from sbi.neural_nets.estimators import ConditionalDensityEstimator
-from sbi.neural_nets.net_builders import build_maf, build_zuko_nsf
+from sbi.neural_nets.net_builders import build_maf, build_zuko_maf, build_zuko_nsf
 from torch import Tensor, nn
 
 from simbigflow.inference.compression import Compression, NoCompression
@@ -65,9 +65,12 @@ def _build_flow(
     if settings.builder == "maf":
         return build_maf(*shapes, settings.width, settings.transforms, num_blocks=settings.layers)
     hidden = [settings.width] * settings.layers
-    flow = build_zuko_nsf(
-        *shapes, hidden, settings.transforms, num_bins=settings.bins, activation=nn.SiLU
-    )
+    if settings.builder == "zuko_maf":
+        flow = build_zuko_maf(*shapes, hidden, settings.transforms, activation=nn.SiLU)
+    else:
+        flow = build_zuko_nsf(
+            *shapes, hidden, settings.transforms, num_bins=settings.bins, activation=nn.SiLU
+        )
     # Start as the identity, so that a flow with nothing to learn leaves the first guess alone.
     for transform in flow.net.transform.transforms:
         for weights in transform.hyper[-1].parameters():

@@ -1,9 +1,9 @@
 """The settings of each way to train. A stored model carries its own copy."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-__all__ = ["RECIPES", "CompressionSettings", "FlowSettings", "Recipe", "Schedule"]
+__all__ = ["RECIPES", "CompressionSettings", "FlowSettings", "Recipe", "Schedule", "choose_recipe"]
 
 
 @dataclass(frozen=True)
@@ -39,7 +39,7 @@ class CompressionSettings:
 class FlowSettings:
     """`members` pooled flows, each validated on its own one in `folds` of the simulations."""
 
-    builder: Literal["maf", "zuko_nsf"]
+    builder: Literal["maf", "zuko_maf", "zuko_nsf"]
     members: int
     folds: int
     transforms: int
@@ -109,3 +109,23 @@ RECIPES = {
         ),
     ),
 }
+
+# Splines memorize a small set of cosmologies and come out lumpy and overconfident, so the default
+# recipe gives smaller tables these stiffer, affine flows.
+_SIMULATIONS_FOR_SPLINES = 1000
+_AFFINE = FlowSettings(
+    "zuko_maf",
+    members=5,
+    folds=5,
+    transforms=3,
+    width=64,
+    layers=2,
+    schedule=Schedule(learning_rate=3e-3, batch_size=256, epochs=20, decay=4.0),
+)
+
+
+def choose_recipe(name: str, simulations: int) -> Recipe:
+    """The recipe of that name, as it applies to a table of so many simulations."""
+    if name == "default" and simulations < _SIMULATIONS_FOR_SPLINES:
+        return replace(RECIPES[name], flow=_AFFINE)
+    return RECIPES[name]

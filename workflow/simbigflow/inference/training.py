@@ -11,7 +11,7 @@ from simbigflow.errors import InputError
 from simbigflow.inference.compression import Compression, Summary
 from simbigflow.inference.descent import descend
 from simbigflow.inference.model import Model
-from simbigflow.inference.recipes import RECIPES, CompressionSettings, Schedule
+from simbigflow.inference.recipes import RECIPES, CompressionSettings, Schedule, choose_recipe
 from simbigflow.inference.runtime import find_device, repeatable
 from simbigflow.inference.table import Table
 from simbigflow.parameters import COSMOLOGICAL
@@ -60,7 +60,7 @@ def train(
         "max_epochs": max_epochs,
     }
     with repeatable(seed, "train", threads):
-        model = Model(RECIPES[recipe], layout, priors, provenance)
+        model = Model(choose_recipe(recipe, count), layout, priors, provenance)
         _Training(model, theta, data, simulations, where, max_epochs).run()
     return model
 
