@@ -1,4 +1,4 @@
-"""SimBIG: halos -> galaxies -> survey catalogs -> statistics -> table -> flow -> posterior."""
+# SimBIG: halos -> galaxies -> survey catalogs -> statistics -> table -> flow -> posterior.
 
 from pathlib import Path
 
@@ -20,12 +20,14 @@ SUITES = PLAN.suites
 
 include: "rules/common.smk"
 include: "rules/settings.smk"
+include: "rules/inputs.smk"
 include: "rules/survey.smk"
 include: "rules/halos.smk"
 include: "rules/catalogs.smk"
 include: "rules/statistics.smk"
 include: "rules/inference.smk"
 include: "rules/report.smk"
+include: "rules/crosscheck.smk"
 
 
 rule all:

@@ -32,12 +32,14 @@ priors:
 
 training:
   halos: builtin  # the approximate built-in simulation, or a path with {sim} in it
+  snapshot: null  # a folder with {sim} in it, for Rockstar to search where a box has no halo file
   cosmologies: null  # for halo files: a table of the five parameters, a row for each simulation
   simulations: 96  # how many, or a list of numbers and ranges such as [0-99, 250]
   skip: []  # numbers and ranges to leave out
   draws: 16  # HODs for each simulation
   box_size: 1000
   redshift: 0.5
+  min_mass: 0  # for halo files: lighter halos are dropped
 
 # Suites that test the posterior. Each has a name, the keys of `training` and its own `priors`.
 test_suites: []
@@ -90,7 +92,10 @@ inference:
   device: cpu  # or cuda
   samples: 20000
 
+# For each kind of input, the web folder from which a missing file of that name is fetched.
+downloads: { catalog: null, footprint: null, vetoes: null, cosmologies: null }
+
 # Without these, both are made again in memory where needed. Either can still be a target.
 keep:
-  halos: false  # of the built-in simulation, 95 MB a box; halo files are always converted once
+  halos: false  # of the built-in simulation, 40 MB a box; halo files are always converted once
   catalogs: false  # about 3 MB a mock

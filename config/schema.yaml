@@ -73,6 +73,10 @@ properties:
       max_epochs: { type: [integer, "null"], minimum: 1 }
       device: { type: string, pattern: '^(cpu|cuda(:\d+)?)$' }
       samples: { type: integer, minimum: 100, maximum: 10000000 }
+  downloads:
+    type: object
+    propertyNames: { enum: [catalog, footprint, vetoes, cosmologies] }
+    additionalProperties: { type: [string, "null"], pattern: "^https?://" }
   keep:
     type: object
     additionalProperties: false
@@ -104,6 +108,8 @@ $defs:
         if: { type: array }
         then: { minItems: 1, items: { $ref: "#/$defs/path" } }
         else: { $ref: "#/$defs/path" }
+      snapshot: { $ref: "#/$defs/optional_path" }
+      min_mass: { type: number, minimum: 0, maximum: 1.0e+15 }
       cosmologies: { $ref: "#/$defs/optional_path" }
       simulations:
         if: { type: array }

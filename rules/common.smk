@@ -1,4 +1,4 @@
-"""Names and helpers that several stages share."""
+# Names and helpers that several stages share.
 
 import time
 
@@ -16,7 +16,9 @@ wildcard_constraints:
 
 def per_draw(folder, suite):
     """One simulation's files, a file for each draw."""
-    return [f"{RESULTS}/{folder}/{suite.name}/{{sim}}/{draw}.parquet" for draw in range(suite.draws)]
+    return [
+        f"{RESULTS}/{folder}/{suite.name}/{{sim}}/{draw}.parquet" for draw in range(suite.draws)
+    ]
 
 
 def for_each_posterior(name):
@@ -42,7 +44,7 @@ def catalog_sources(suite):
     if PLAN.stores_halos(suite):
         files["halos"] = f"{RESULTS}/halos/{suite.name}/{{sim}}.parquet"
     if PLAN.config["survey"]["match_nz"]:
-        files["observed"] = f"{RESULTS}/catalogs/observation/0/0.parquet"
+        files["observed"] = observation_file("catalogs")
     return files
 
 
@@ -76,7 +78,13 @@ def cosmology_table(wildcards):
 
 def halo_file(wildcards):
     suite = SUITES[wildcards.suite]
+    if suite.snapshot_for(wildcards.sim):
+        return f"{RESULTS}/rockstar/{suite.name}/{wildcards.sim}.list"
     return suite.halo_file(wildcards.sim) if suite.halos else []
+
+
+def observation_file(folder):
+    return f"{RESULTS}/{folder}/observation/{SUITES['observation'].simulations[0]}/0.parquet"
 
 
 def print_results():

@@ -12,3 +12,20 @@ rule halos:
         "../envs/main.yaml"
     script:
         "../workflow/scripts/halos.py"
+
+
+rule rockstar:
+    """Find the halos of a box that has a snapshot and no list."""
+    input:
+        settings=ancient([PLAN.stamp_path("halos-{suite}")]),
+        snapshot=lambda wildcards: ancient(SUITES[wildcards.suite].snapshot_for(wildcards.sim) or []),
+        cosmologies=cosmology_table,
+    output:
+        f"{RESULTS}/rockstar/{{suite}}/{{sim}}.list",
+    log:
+        f"{LOGS}/rockstar/{{suite}}/{{sim}}.log",
+    conda:
+        "../envs/rockstar.yaml"
+    threads: 8
+    script:
+        "../workflow/scripts/rockstar.py"

@@ -29,9 +29,15 @@ def _power(options: argparse.Namespace) -> None:
 def _halos(options: argparse.Namespace) -> None:
     from simbigflow.halos.read import read_halos
 
-    halos = read_halos(options.path, options.redshift, options.box_size)
+    halos = read_halos(options.path, options.redshift, options.box_size, min_mass=options.min_mass)
     halos.save(options.out)
     print(f"{len(halos.mass)} hosts in {halos.box_size:g} Mpc/h at z = {halos.redshift:.3g}")
+
+
+def _box_power(options: argparse.Namespace) -> None:
+    from simbigflow.pipeline.box_power import write_box_power
+
+    write_box_power(options.table, options.out, options.k_max, options.seed)
 
 
 def _train(options: argparse.Namespace) -> None:
@@ -81,9 +87,17 @@ def _parser() -> argparse.ArgumentParser:
     add("--omega-m", type=_within(0.01, 1), default=0.3175, help="for distances (%(default)s)")
 
     add = command("halos", _halos, "Convert a halo file to host halos.", "FILE.parquet")
-    add("path", help="a Rockstar list")
+    add("path", help="a Rockstar list, FoF groups, a CompaSO folder, or Parquet, FITS or CSV")
     add("--redshift", type=_within(0, 100), metavar="Z", help="if the file does not state it")
     add("--box-size", type=_within(1, 1e5), metavar="L", help="in Mpc/h, likewise")
+    add("--min-mass", type=_within(0, 1e16), default=0, metavar="M", help="in Msun/h")
+
+    add = command(
+        "box-power", _box_power, "Simulate periodic boxes and measure them.", "FILE.parquet"
+    )
+    add("table", help="a row of 14 parameters for each box; a list column k gives its bins")
+    add("--k-max", type=_within(0.02, 1.5), default=0.5, help="without a k column (%(default)s)")
+    add("--seed", type=_within(0, 2**31, int), default=0)
 
     add = command("train", _train, "Train a flow on a table of mocks.", "MODEL")
     add("table", help="Parquet, with sim, the 15 parameters, nbar, k, p0, p2 and p4")

@@ -137,11 +137,13 @@ def _read_text(
     found = _match(path, names, required, optional)
 
     sample = "".join(line for line in lines[header + 1 :] if not line.startswith("#"))
+    if not sample.strip():
+        raise InputError(f"{path}: the table has no rows")
     decimal_comma = separator != "," and "," in sample and not re.search(r"\d\.\d", sample)
     text.seek(0)
     table = pd.read_csv(
         text, sep=separator, skiprows=header + 1, header=None, comment="#", skipinitialspace=True,
-        decimal="," if decimal_comma else ".", float_precision="round_trip", low_memory=False,
+        decimal="," if decimal_comma else ".", low_memory=False,
     ).dropna(how="all")  # fmt: skip
     if table.iloc[:, len(names) :].notna().any(axis=None) or table.shape[1] < len(names):
         raise InputError(

@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-__all__ = ["COSMOLOGICAL", "HOD", "NAMES", "PAPER_PRIORS", "Prior", "parse_priors", "s8"]
+__all__ = ["COSMOLOGICAL", "HOD", "NAMES", "PAPER_PRIORS", "VALID", "Prior", "parse_priors", "s8"]
 
 COSMOLOGICAL = ("omega_m", "omega_b", "h", "n_s", "sigma_8")
 HOD = (
@@ -16,6 +16,13 @@ HOD = (
     "A_bias", "eta_conc", "eta_cen", "eta_sat",
 )  # fmt: skip
 NAMES = (*COSMOLOGICAL, *HOD, "A_shot")
+# Where the formulas behind each parameter hold. Priors must lie inside.
+VALID = {
+    "omega_m": (0.05, 0.9), "omega_b": (0.005, 0.1), "h": (0.3, 1.2), "n_s": (0.5, 1.5),
+    "sigma_8": (0.3, 1.3), "logMmin": (9, 16), "sigma_logM": (0.001, 3), "logM0": (0, 17),
+    "logM1": (10, 17), "alpha": (0, 3), "A_bias": (-1, 1), "eta_conc": (0.001, 20),
+    "eta_cen": (0, 10), "eta_sat": (0, 10), "A_shot": (-1e6, 1e6),
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -36,7 +43,7 @@ class Prior:
 
 
 def parse_priors(settings: Mapping[str, Any]) -> dict[str, Prior]:
-    """Priors as the config and stored files give them: [low, high], [low, high, sigma] or a value."""
+    """Priors as settings give them: [low, high], [low, high, sigma] or a value."""
     return {
         name: Prior(*value) if isinstance(value, list | tuple) else Prior(value, value)
         for name, value in settings.items()

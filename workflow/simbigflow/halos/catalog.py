@@ -1,13 +1,14 @@
 """The halos of one box, in memory and on disk."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Self
 
 import numpy as np
 
 from simbigflow import store
 from simbigflow.cosmology import Cosmology
+from simbigflow.halos.formats import phase_space
 
 __all__ = ["Halos", "mean_concentration"]
 
@@ -23,6 +24,7 @@ class Halos:
     """Host halos, as float32 arrays in `UNITS`. Positions and velocities are N x 3.
 
     `radius` is Rvir. It and `cosmology` are None until known, for a file that states neither.
+    `stated` is what that file's header did say.
     """
 
     mass: np.ndarray
@@ -34,12 +36,12 @@ class Halos:
     redshift: float
     cosmology: Cosmology | None = None
     approximate: bool = False
+    stated: Mapping[str, float] = field(default_factory=dict)
 
     def save(self, path: store.PathLike, provenance: Mapping[str, Any] | None = None) -> None:
         columns = {
             "mass": self.mass,
-            **dict(zip(("x", "y", "z"), self.position.T, strict=True)),
-            **dict(zip(("vx", "vy", "vz"), self.velocity.T, strict=True)),
+            **phase_space(self.position, self.velocity),
             "concentration": self.concentration,
             **({} if self.radius is None else {"radius": self.radius}),
         }
@@ -50,6 +52,7 @@ class Halos:
             "redshift": self.redshift,
             "cosmology": asdict(self.cosmology) if self.cosmology else None,
             "approximate": self.approximate,
+            "stated": dict(self.stated),
         }
         store.write_columns(path, columns, "halos", metadata)
 

@@ -1,7 +1,5 @@
 """Fields on the periodic lattice of the built-in simulation."""
 
-from collections.abc import Iterator
-
 import ducc0
 import numba
 import numpy as np
@@ -20,26 +18,33 @@ class Lattice:
         self.size, self.box_size = size, box_size
         self.k = 2 * np.pi / box_size * np.sqrt(np.arange(3 * (size // 2) ** 2 + 1))
         self._steps = np.rint(np.fft.fftfreq(size, 1 / size)).astype(np.int32)
+        line = np.bincount(self._steps**2).astype(float)
+        padded = ducc0.fft.good_size(3 * len(line))
+        self._counts = np.fft.irfft(np.fft.rfft(line, padded) ** 3, padded)[: len(self.k)]
         self._work = np.empty((size, size, size // 2 + 1), dtype=np.complex64)
         self._field = np.empty((size,) * 3, dtype=np.float32)
 
     def modes(self, field: np.ndarray) -> np.ndarray:
         return ducc0.fft.r2c(field, inorm=2)
 
-    def gaussian_modes(self, power: np.ndarray, rng: np.random.Generator) -> np.ndarray:
-        """A Gaussian field of mean zero with the spectrum `power`, in (Mpc/h)^3."""
-        modes = self.modes(rng.standard_normal(dtype=np.float32, out=self._field))
-        amplitude = np.sqrt(power * (self.size / self.box_size) ** 3)
-        amplitude[0] = 0
-        self._filter(modes, amplitude)
-        np.copyto(modes, self._work)
-        return modes
+    def white_modes(self, rng: np.random.Generator) -> np.ndarray:
+        """The modes of a Gaussian field whose spectrum is 1 (Mpc/h)^3."""
+        modes = np.empty_like(self._work)
+        rng.standard_normal(dtype=np.float32, out=modes.view(np.float32))
+        modes *= np.float32((2 * self.box_size**3) ** -0.5)
+        return self._made_real(modes)
+
+    def other_white_modes(self, white: np.ndarray) -> np.ndarray:
+        """Each mode taken from far away in `white`: as good as a new draw, and much quicker."""
+        return self._made_real(np.roll(white, (self.size // 2, self.size // 4), axis=(0, 2)))
+
+    def filter(self, modes: np.ndarray, radial: np.ndarray) -> None:
+        """Multiply `modes` by a function of |k|, in place."""
+        self._multiply(modes, modes, radial)
 
     def variance(self, power: np.ndarray) -> float:
         """The expected variance of a field with the spectrum `power`."""
-        line = np.bincount(self._steps**2).astype(float)
-        counts = np.fft.irfft(np.fft.rfft(line, 4 * len(line)) ** 3)[: len(self.k)]
-        return float(counts[1:] @ power[1:]) / self.box_size**3
+        return float(np.sum(self._counts[1:] * power[1:])) / self.box_size**3
 
     def smoothed_sum(
         self, modes: np.ndarray, window: np.ndarray, other: np.ndarray, share: float
@@ -50,29 +55,33 @@ class Lattice:
 
     def potential_derivative(self, modes: np.ndarray, *axes: int) -> np.ndarray:
         """A derivative of phi, where laplace(phi) has `modes`; valid until the next field."""
-        self._filter(modes, -1 / np.maximum(self.k, self.k[1]) ** 2, axes)
+        self._multiply(self._work, modes, -1 / np.maximum(self.k, self.k[1]) ** 2, axes)
         return self._transform_back()
 
     def second_order_source(self, modes: np.ndarray) -> np.ndarray:
         """The modes of the sum over i < j of phi_ii phi_jj - phi_ij^2 (Scoccimarro 1998)."""
-        source = np.zeros_like(self._field)
-        for factor, field in self._squares(modes):
-            _add_square(source.ravel(), field.ravel(), np.float32(factor))
-        return self.modes(source)
-
-    def _squares(self, modes: np.ndarray) -> Iterator[tuple[float, np.ndarray]]:
-        np.copyto(self._work, modes)
-        yield 0.5, self._transform_back()
+        source, trace = np.zeros_like(self._field), np.zeros_like(self._field)
         for i in range(3):
             for j in range(i + 1):
-                yield -0.5 if i == j else -1.0, self.potential_derivative(modes, i, j)
+                derivative = self.potential_derivative(modes, i, j)
+                _add_minor(source.ravel(), trace.ravel(), derivative.ravel(), i == j)
+        return self.modes(source)
 
-    def _filter(self, modes: np.ndarray, radial: np.ndarray, axes: tuple[int, ...] = ()) -> None:
+    def _made_real(self, modes: np.ndarray) -> np.ndarray:
+        """Give the plane kz = 0 the symmetry of a real field, and the field a mean of 0."""
+        plane = modes[:, :, 0]
+        modes[:, :, 0] = (plane + plane[np.ix_(-self._steps, -self._steps)].conj()) / 2**0.5
+        modes[0, 0, 0] = 0
+        return modes
+
+    def _multiply(
+        self, out: np.ndarray, modes: np.ndarray, radial: np.ndarray, axes: tuple[int, ...] = ()
+    ) -> None:
         # The Nyquist planes have no sign, so nothing can be differentiated there.
         along = np.tile(2 * np.abs(self._steps) < self.size, (3, 1)).astype(np.complex64)
         for axis in axes:
             along[axis] *= 2j * np.pi / self.box_size * self._steps
-        _multiply(self._work, modes, self._steps, radial.astype(np.float32), along)
+        _multiply(out, modes, self._steps, radial.astype(np.float32), along)
 
     def _transform_back(self) -> np.ndarray:
         return ducc0.fft.c2r(
@@ -109,6 +118,10 @@ def _mix(
 
 
 @numba.njit(cache=True, fastmath=True)
-def _add_square(total: np.ndarray, field: np.ndarray, factor: np.float32) -> None:
+def _add_minor(total: np.ndarray, trace: np.ndarray, field: np.ndarray, diagonal: bool) -> None:
     for i in range(len(total)):
-        total[i] += factor * field[i] * field[i]
+        if diagonal:
+            total[i] += trace[i] * field[i]
+            trace[i] += field[i]
+        else:
+            total[i] -= field[i] * field[i]

@@ -3,6 +3,7 @@
 import numpy as np
 from colossus.cosmology import cosmology as colossus_cosmology
 from colossus.cosmology.power_spectrum import modelEisenstein98
+from colossus.halo.concentration import modelIshiyama21
 from colossus.lss.mass_function import modelTinker08
 
 from simbigflow.cosmology import Cosmology
@@ -50,11 +51,20 @@ class LinearTheory:
         `mass` must rise in small steps.
         """
         c = self.cosmology
-        colossus_cosmology.setCosmology(
-            "simbigflow", flat=True, H0=100 * c.h, Om0=c.omega_m, Ob0=c.omega_b,
-            sigma8=c.sigma_8, ns=c.n_s, relspecies=False, persistence="",
-        )  # fmt: skip
+        self._tell_colossus()
         sigma = self.sigma(self.lagrangian_radius(mass))
         per_log_sigma = modelTinker08(sigma, self.z, "vir") * c.matter_density / mass
         steps = np.sqrt(per_log_sigma[1:] * per_log_sigma[:-1]) * -np.diff(np.log(sigma))
         return np.append(np.cumsum(steps[::-1])[::-1], 0)
+
+    def concentration(self, mass: np.ndarray) -> np.ndarray:
+        """The median Rvir / Rs at each virial mass (Ishiyama et al. 2021)."""
+        self._tell_colossus()
+        return modelIshiyama21(mass, self.z, "vir")[0]
+
+    def _tell_colossus(self) -> None:
+        c = self.cosmology
+        colossus_cosmology.setCosmology(
+            "simbigflow", flat=True, H0=100 * c.h, Om0=c.omega_m, Ob0=c.omega_b,
+            sigma8=c.sigma_8, ns=c.n_s, relspecies=False, persistence="",
+        )  # fmt: skip

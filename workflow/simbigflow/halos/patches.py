@@ -10,20 +10,19 @@ import numpy as np
 
 __all__ = ["Patches"]
 
-# A patch may reach this many times its volume to find matter that no other halo has taken.
-REACH = 1.5
-
 
 class Patches:
-    """Shares out the cells of a periodic lattice among halos of `cells` cells, largest first."""
+    """Shares out the cells of a periodic lattice among halos of `cells` cells, largest first.
 
-    def __init__(self, size: int, cells: np.ndarray) -> None:
-        self.cells = cells
+    A halo may look through `reach` times its volume for cells that no other has taken.
+    """
+
+    def __init__(self, size: int, cells: np.ndarray, reach: float) -> None:
+        self.cells, self._reach = cells, reach
         self.owner = np.full((size,) * 3, -1, dtype=np.int32)
         self.peak = np.empty(len(cells), dtype=np.int64)
-        self.centre = np.empty((len(cells), 3), dtype=np.float32)  # in cells
         self._placed = 0
-        radius = min(int(np.cbrt(REACH * cells.max() / 4)) + 2, (size - 1) // 2)
+        radius = min(int(np.cbrt(reach * cells.max() / 4)) + 2, (size - 1) // 2)
         offsets = np.indices((2 * radius + 1,) * 3).reshape(3, -1).T - radius
         # Equally distant cells come in a fixed but scrambled order, so that no side is preferred.
         scramble = np.arange(len(offsets)) * 0.6180339887 % 1
@@ -42,14 +41,10 @@ class Patches:
             floor = sample[-rank] if rank < len(sample) else np.float32(-np.inf)
             candidates = _free_between(height.ravel(), self.owner.ravel(), floor, ceiling)
             self._placed = _claim(
-                self.owner, self.peak, self.centre, self.cells, self._offsets,
+                self.owner, self.peak, self.cells, self._reach, self._offsets,
                 candidates[np.argsort(-height.ravel()[candidates])], self._placed, stop,
             )  # fmt: skip
             ceiling = floor
-
-    def mean(self, field: np.ndarray) -> np.ndarray:
-        """The mean of `field` over each halo's cells."""
-        return _sum_by_owner(field.ravel(), self.owner.ravel(), len(self.cells)) / self.cells
 
 
 @numba.njit(cache=True)
@@ -68,8 +63,8 @@ def _free_between(
 def _claim(
     owner: np.ndarray,
     peak: np.ndarray,
-    centre: np.ndarray,
     cells: np.ndarray,
+    reach: float,
     offsets: np.ndarray,
     candidates: np.ndarray,
     halo: int,
@@ -85,30 +80,19 @@ def _claim(
         if flat[candidate] >= 0:
             continue
         x, y, z = candidate // size**2, candidate // size % size, candidate % size
-        wanted, found, dx, dy, dz = cells[halo], 0, 0, 0, 0
-        spare = int((REACH - 1) * wanted)
+        wanted, found = cells[halo], 0
+        spare = int((reach - 1) * wanted + halo * 0.6180339887 % 1)
         for step in range(len(offsets)):
             i, j, k = offsets[step, 0], offsets[step, 1], offsets[step, 2]
             cell = (wrap[x + i] * size + wrap[y + j]) * size + wrap[z + k]
             if flat[cell] < 0:
                 members[found] = cell
-                found, dx, dy, dz = found + 1, dx + i, dy + j, dz + k
+                found += 1
             if found == wanted or step + 1 - found > spare:
                 break
         if found == wanted:
             for member in range(wanted):
                 flat[members[member]] = halo
             peak[halo] = candidate
-            centre[halo, 0] = x + dx / wanted
-            centre[halo, 1] = y + dy / wanted
-            centre[halo, 2] = z + dz / wanted
             halo += 1
     return halo
-
-
-@numba.njit(cache=True)
-def _sum_by_owner(field: np.ndarray, owner: np.ndarray, count: int) -> np.ndarray:
-    total = np.zeros(count + 1, dtype=np.float32)
-    for cell in range(len(field)):
-        total[np.uint32(owner[cell] + 1)] += field[cell]
-    return total[1:]

@@ -1,6 +1,7 @@
 """Any halo file to checked host halos."""
 
 from dataclasses import asdict
+from pathlib import Path
 
 import numpy as np
 
@@ -8,16 +9,20 @@ from simbigflow.cosmology import FIDUCIAL, Cosmology
 from simbigflow.errors import InputError, reading
 from simbigflow.halos.catalog import Halos, mean_concentration
 from simbigflow.halos.formats import PHASE_SPACE, HaloFile
+from simbigflow.halos.formats.abacus import is_abacus, read_abacus
+from simbigflow.halos.formats.fof import is_fof, read_fof
 from simbigflow.halos.formats.rockstar import read_rockstar
+from simbigflow.halos.formats.table import is_table, read_table
 from simbigflow.halos.hosts import is_host
 from simbigflow.inputs import require
 from simbigflow.store import PathLike
 
-__all__ = ["check_stated", "read_halos"]
+__all__ = ["check_halo_file", "check_stated", "read_halos"]
 
 # How far a header may be from the suite's settings: headers round, and snapshots land near their z.
 _TOLERANCE = {"redshift": 0.02, "box_size": 0.01}
 _COSMOLOGY_TOLERANCE = 1e-3
+_READ_WHOLE_BYTES = 5e7
 
 
 def read_halos(
@@ -25,10 +30,11 @@ def read_halos(
     redshift: float | None = None,
     box_size: float | None = None,
     cosmology: Cosmology | None = None,
+    min_mass: float = 0,
 ) -> Halos:
-    """The hosts in a halo file. What is given here must agree with the file's header."""
+    """The hosts in a halo file or folder. What is given here must agree with its header."""
     with reading(path):
-        file = _read_file(path)
+        file = _read_file(path, redshift, min_mass)
     known = check_stated(path, file.stated, redshift, box_size, cosmology)
     for name in ("redshift", "box_size"):
         if name not in known:
@@ -41,13 +47,13 @@ def read_halos(
     position = np.column_stack([columns[name] for name in PHASE_SPACE[:3]]).astype(np.float32)
     position %= box_size
     _check_filled(path, position, box_size)
-    keep = columns["mass"] > 0
+    keep = (columns["mass"] > 0) & (columns["mass"] >= min_mass)
     if "pid" in columns:
         keep &= columns["pid"] == -1
     elif file.has_subhalos:
         keep &= is_host(position, columns["radius"], box_size)
     if not keep.any():
-        raise InputError(f"{path}: holds no host halo (a mass above 0, and a PID of -1)")
+        raise InputError(f"{path}: holds no host halo (a mass above min_mass, and a PID of -1)")
 
     kept = {name: values[keep].astype(np.float32) for name, values in columns.items()}
     mass, radius = kept["mass"], kept.get("radius")
@@ -68,11 +74,35 @@ def read_halos(
         box_size=box_size,
         redshift=redshift,
         cosmology=cosmology,
+        approximate=file.approximate,
+        stated=file.stated,
     )
 
 
-def _read_file(path: PathLike) -> HaloFile:
-    return read_rockstar(path)
+def check_halo_file(
+    path: PathLike, redshift: float, box_size: float, cosmology: Cosmology | None, min_mass: float
+) -> None:
+    """Read a small file whole. Of a large one, look at the header and at both ends."""
+    with reading(path):
+        if is_abacus(path):
+            sample = read_abacus(path, min_mass, slice(-1, None))
+        elif is_fof(path) or is_table(path) or Path(path).stat().st_size < _READ_WHOLE_BYTES:
+            read_halos(path, redshift, box_size, cosmology, min_mass)
+            return
+        else:
+            sample = read_rockstar(path, rows=1000)
+    check_stated(path, sample.stated, redshift, box_size, cosmology)
+    _check_values(path, sample.columns, box_size)
+
+
+def _read_file(path: PathLike, redshift: float | None, min_mass: float) -> HaloFile:
+    if is_abacus(path):
+        return read_abacus(path, min_mass)
+    if is_fof(path):
+        return read_fof(path, redshift)
+    if Path(path).is_dir():
+        raise InputError(f"{path}: is a folder with no group_tab files and no halo_info in it")
+    return read_table(path) if is_table(path) else read_rockstar(path)
 
 
 def check_stated(

@@ -54,6 +54,7 @@ class FileSource:
     cosmologies: Mapping[int, Cosmology]
     box_size: float
     redshift: float
+    min_mass: float = 0
 
     def cosmology(self, simulation: int) -> Cosmology:
         if simulation not in self.cosmologies:
@@ -64,7 +65,9 @@ class FileSource:
         from simbigflow.halos.read import read_halos
 
         cosmology = self.cosmology(simulation)
-        return read_halos(self.paths[simulation], self.redshift, self.box_size, cosmology)
+        return read_halos(
+            self.paths[simulation], self.redshift, self.box_size, cosmology, self.min_mass
+        )
 
 
 def read_cosmologies(path: PathLike) -> dict[int, Cosmology]:

@@ -10,7 +10,7 @@ import numpy as np
 import yaml
 
 from simbigflow.errors import InputError
-from simbigflow.parameters import parse_priors
+from simbigflow.parameters import VALID, parse_priors
 from simbigflow.store import PathLike
 from simbigflow.survey.sky import Cuts
 
@@ -20,13 +20,6 @@ Config = dict[str, Any]
 DIRECTORIES = ("quijote_dir", "boss_dir", "abacus_dir")
 _TEXT_KEYS = {"results", "label", "name", *DIRECTORIES}
 _WORDS = {"true": True, "false": False, "null": None}
-# Where the formulas behind each parameter hold. Priors must lie inside.
-_VALID = {
-    "omega_m": (0.05, 0.9), "omega_b": (0.005, 0.1), "h": (0.3, 1.2), "n_s": (0.5, 1.5),
-    "sigma_8": (0.3, 1.3), "logMmin": (9, 16), "sigma_logM": (0.001, 3), "logM0": (0, 17),
-    "logM1": (10, 17), "alpha": (0, 3), "A_bias": (-1, 1), "eta_conc": (0.001, 20),
-    "eta_cen": (0, 10), "eta_sat": (0, 10), "A_shot": (-1e6, 1e6),
-}  # fmt: skip
 
 
 def checked_config(config: Mapping[str, Any], schema_path: PathLike) -> Config:
@@ -82,7 +75,7 @@ def _contradictions(config: Config) -> Iterator[str]:
     }
     for section, priors in sections.items():
         for name, prior in parse_priors(priors).items():
-            low, high = _VALID[name]
+            low, high = VALID[name]
             if not low <= prior.low <= prior.high <= high:
                 yield f"{section}.{name}: {priors[name]} must rise, and lie in {low:g} to {high:g}"
             if prior.sigma is not None and prior.sigma <= 0:

@@ -1,5 +1,7 @@
 """From settings to a source of halos."""
 
+from collections.abc import Mapping
+
 from simbigflow.cosmology import Cosmology
 from simbigflow.halos.sources import BuiltinSource, FileSource, HaloSource, read_cosmologies
 from simbigflow.parameters import parse_priors
@@ -11,15 +13,17 @@ __all__ = ["halo_source"]
 
 def halo_source(
     settings: Settings,
-    paths: dict[int, PathLike] | None = None,
+    paths: Mapping[int, PathLike] | None = None,
     cosmologies: PathLike | None = None,
 ) -> HaloSource:
     """The source that a `halos` stamp describes, with the halo files and table if it has them."""
     box = settings["box_size"], settings["redshift"]
     if cosmologies:
-        return FileSource(paths or {}, read_cosmologies(cosmologies), *box)
+        return FileSource(paths or {}, read_cosmologies(cosmologies), *box, settings["min_mass"])
     priors = parse_priors(settings["priors"])
     if settings["paths"]:
         fixed = Cosmology(**{name: prior.low for name, prior in priors.items()})
-        return FileSource(paths or {}, dict.fromkeys(paths or {}, fixed), *box)
+        return FileSource(
+            paths or {}, dict.fromkeys(paths or {}, fixed), *box, settings["min_mass"]
+        )
     return BuiltinSource(priors, settings["seed"], settings["suite"], *box)

@@ -1,6 +1,8 @@
 """Which settings each stage depends on."""
 
+from collections.abc import Sequence
 from pathlib import Path
+from urllib.parse import quote
 
 from simbigflow.errors import InputError
 from simbigflow.parameters import COSMOLOGICAL, HOD
@@ -35,6 +37,7 @@ class Plan:
         self.builtin_masks = survey["footprint"] == "builtin"
         masks = survey["vetoes"] if self.builtin_masks else [survey["footprint"], *survey["vetoes"]]
         self.masks = [resolve_path(config, path) for path in masks]
+        self.downloads = self._downloads()
         self.stamps = self._stamps()
 
     def stamp_path(self, name: str) -> str:
@@ -56,6 +59,22 @@ class Plan:
     def measurement_stamps(self, suite: Suite, *statistics: str) -> list[str]:
         return self.catalog_stamps(suite) + list(map(self.stamp_path, ["window", *statistics]))
 
+    def _downloads(self) -> dict[str, str]:
+        """The address of each input that is missing and can be fetched."""
+        first_veto = 0 if self.builtin_masks else 1
+        inputs: dict[str, Sequence[str | None]] = {
+            "catalog": [self.catalog],
+            "footprint": self.masks[:first_veto],
+            "vetoes": self.masks[first_veto:],
+            "cosmologies": [suite.cosmologies for suite in self.suites.values()],
+        }
+        return {
+            path: f"{folder.rstrip('/')}/{quote(Path(path).name)}"
+            for kind, folder in self.config["downloads"].items()
+            for path in inputs[kind]
+            if folder and path and not Path(path).exists()
+        }
+
     def _stamps(self) -> dict[str, Stamp]:
         config, survey = self.config, self.config["survey"]
         geometry = {"cuts": survey["cuts"], "builtin": self.builtin_masks}
@@ -75,7 +94,7 @@ class Plan:
             f"{stamp.stage}-{suite.name}": stamp
             for suite in self.suites.values()
             for stamp in (
-                self._halo_stamp(suite),
+                *([] if self.is_real(suite) else [self._halo_stamp(suite)]),
                 self._catalog_stamp(suite),
                 self._table_stamp(suite),
             )
@@ -100,7 +119,7 @@ class Plan:
         if not suite.cosmologies:
             settings["priors"] = {name: suite.priors[name] for name in COSMOLOGICAL}
         if suite.halos:
-            return _versioned("halos", settings)
+            return _versioned("halos", settings | {"min_mass": suite.min_mass})
         address = {"seed": self.config["seed"], "suite": suite.name}
         return Stamp("halos", settings | address | {"version": VERSIONS["simulation"]})
 

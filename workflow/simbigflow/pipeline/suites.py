@@ -1,5 +1,6 @@
 """The suites of mocks that a config describes."""
 
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -32,11 +33,24 @@ class Suite:
     halos: list[str]
     typed: list[str]
     cosmologies: str | None
+    snapshot: str | None
+    min_mass: float
 
     def halo_file(self, simulation: int | str) -> str:
-        """The first of the places that has it, or else the first."""
-        paths = [pattern.replace("{sim}", str(simulation)) for pattern in self.halos]
+        """The first of the places that has it, gzipped or not, or else the first."""
+        paths = [_numbered(path, simulation) + end for path in self.halos for end in ("", ".gz")]
         return next((path for path in paths if Path(path).exists()), paths[0])
+
+    def snapshot_for(self, simulation: int | str) -> str | None:
+        """The simulation's snapshot, if it has one and no halo file."""
+        if not self.snapshot or Path(self.halo_file(simulation)).exists():
+            return None
+        folder = _numbered(self.snapshot, simulation)
+        return folder if Path(folder).exists() else None
+
+
+def _numbered(pattern: str, simulation: int | str) -> str:
+    return re.sub(r"\{sim(?::(\d+d))?\}", lambda m: format(int(simulation), m[1] or ""), pattern)
 
 
 def suites_of(config: Config) -> dict[str, Suite]:
@@ -49,7 +63,9 @@ def suites_of(config: Config) -> dict[str, Suite]:
     ]
     mock = config["observation"]["mock"]
     observation = replace(training, name="observation", simulations=[0], draws=1, priors=mock)
-    if training.halos and config["observation"]["catalog"] is None:
+    if config["observation"]["catalog"] is not None:
+        observation = replace(observation, priors={}, halos=[], typed=[], cosmologies=None)
+    elif training.halos:
         *kept, held_out = training.simulations
         training = replace(training, simulations=kept)
         priors = mock | {name: training.priors[name] for name in COSMOLOGICAL}
@@ -61,7 +77,7 @@ def _suite(config: Config, settings: dict[str, Any]) -> Suite:
     name, wanted, halos = settings["name"], settings["simulations"], settings["halos"]
     numbers = set(range(wanted)) if isinstance(wanted, int) else _numbers(name, wanted)
     typed = [] if halos == "builtin" else [halos] if isinstance(halos, str) else halos
-    table = settings.get("cosmologies")
+    table, snapshot = settings.get("cosmologies"), settings.get("snapshot")
     suite = Suite(
         name=name,
         simulations=sorted(numbers - _numbers(name, settings.get("skip", []))),
@@ -72,6 +88,8 @@ def _suite(config: Config, settings: dict[str, Any]) -> Suite:
         halos=[resolve_path(config, path) for path in typed],
         typed=typed,
         cosmologies=resolve_path(config, table) if table and typed else None,
+        snapshot=resolve_path(config, snapshot) if snapshot and typed else None,
+        min_mass=settings.get("min_mass", 0),
     )
     priors = parse_priors(suite.priors)
     varies = any(priors[key].low < priors[key].high for key in COSMOLOGICAL)

@@ -19,7 +19,7 @@ from simbigflow.survey.overlap import least_overlap, overlap
 from simbigflow.survey.placement import SIMBIG_PLACEMENT, Placement
 from simbigflow.survey.sky import Cuts
 
-__all__ = ["load_survey", "write_geometry", "write_placement", "write_window"]
+__all__ = ["load_survey", "survey_randoms", "write_geometry", "write_placement", "write_window"]
 
 
 def write_geometry(settings: Settings, masks: Sequence[PathLike], out: PathLike) -> None:
@@ -33,11 +33,16 @@ def write_geometry(settings: Settings, masks: Sequence[PathLike], out: PathLike)
     geometry.save(out)
 
 
+def survey_randoms(settings: Settings, geometry: Geometry) -> np.ndarray:
+    own = settings["window"]
+    rng = Seeds(own["seed"]).stream("randoms")
+    return shell_randoms(geometry, own["fiducial_omega_m"], own["randoms"], rng)
+
+
 def write_window(settings: Settings, geometry_path: PathLike, out: PathLike) -> None:
     own, geometry = settings["window"], Geometry.load(geometry_path)
-    omega_m = own["fiducial_omega_m"]
-    randoms = shell_randoms(geometry, omega_m, own["randoms"], Seeds(own["seed"]).stream("randoms"))
-    Window.from_randoms(randoms, geometry, omega_m, own["k_max"]).save(out)
+    randoms = survey_randoms(settings, geometry)
+    Window.from_randoms(randoms, geometry, own["fiducial_omega_m"], own["k_max"]).save(out)
 
 
 def write_placement(

@@ -17,7 +17,7 @@ from simbigflow.survey.sky import Cuts, directions
 
 __all__ = ["effective_area", "fluctuation_of", "read_fluctuation"]
 
-_MAX_OUTSIDE = 0.01  # share of the galaxies
+_MAX_OUTSIDE = 0.02  # share of the galaxies
 _AREA_PAIRS = 200_000
 
 
@@ -62,10 +62,11 @@ def fluctuation_of(
     galaxy_nbar, random_nbar = nbar or _estimate_nbar(galaxies, randoms, random_weights, omega_m)
     random_weights = random_weights * fkp_weight(random_nbar)
     mesh = Mesh.around(random_positions, k_max, random_weights)
-    if (outside := 1 - mesh.contains(galaxy_positions).mean()) > _MAX_OUTSIDE:
+    stray = mesh.cells_outside(galaxy_positions)
+    if (outside := np.mean(stray > 0)) > _MAX_OUTSIDE:
         raise InputError(f"{outside:.0%} of the galaxies lie outside the volume of the randoms")
     return Fluctuation(
-        mesh, Points(galaxy_positions), galaxies.weight * fkp_weight(galaxy_nbar),
+        mesh.widened(stray.max()), Points(galaxy_positions), galaxies.weight * fkp_weight(galaxy_nbar),
         Points(random_positions), random_weights, random_nbar * fkp_weight(random_nbar),
     )  # fmt: skip
 
@@ -74,7 +75,7 @@ def effective_area(randoms: Catalog) -> float:
     """(integral of c)^2 / integral of c^2 in steradians, for randoms of surface density c.
 
     It comes from the number of close pairs, extrapolated to zero separation so that edges and
-    holes do not count. With 200,000 pairs its statistical error is under 1%.
+    holes do not count. It is good to about 3% for a mask like CMASS's, with its many small holes.
     """
     sky = np.unique(randoms.ra + 1j * randoms.dec)
     if len(sky) < 1000:

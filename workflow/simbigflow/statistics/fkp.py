@@ -1,4 +1,4 @@
-"""The weighted galaxy fluctuation of Feldman, Kaiser & Peacock (1994), from which statistics start."""
+"""The weighted fluctuation of Feldman, Kaiser & Peacock (1994), from which statistics start."""
 
 from dataclasses import dataclass
 from typing import Protocol

@@ -1,10 +1,10 @@
 """Points onto a periodic mesh, with a kernel that makes aliasing negligible.
 
 The kernel is Kaiser-Bessel, five cells wide, with the shape of Beatty et al. (2005). Below 80% of
-the Nyquist frequency, aliases have under 0.3% of the signal's amplitude, so no interlacing is needed.
+the Nyquist frequency, aliases have under 0.3% of the signal's amplitude: nothing to interlace.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Self
 
 import ducc0
@@ -20,22 +20,22 @@ OVERSAMPLING = 1.25
 MAX_CELLS = 1024**3
 _SHAPE = np.pi * np.sqrt((WIDTH / OVERSAMPLING * (OVERSAMPLING - 0.5)) ** 2 - 0.8)
 _TABLE_STEPS = 512
-# Lines of sight are taken at mesh nodes, not at points. That errs by a share of P that grows with
-# cell^2 k / distance (and no longer falls below k = 0.25), which this number caps.
-_LINE_OF_SIGHT_LIMIT = 0.011
 
 
 @dataclass(frozen=True)
 class Mesh:
     """A box from `corner` with sides `box` (Mpc/h), in `shape` cells.
 
-    Fields have WIDTH - 1 more nodes per axis than `shape`. What spills over a face is kept there,
-    at its true position, and is folded back only when the field is transformed.
+    A field has `spill` + WIDTH - 1 more nodes per axis than `shape`. What lies past a face is kept
+    there, with its true line of sight, and is folded back only when the field is transformed.
+    If `parallel`, all lines of sight are along z, as for a simulation's box.
     """
 
     corner: tuple[float, ...]
     box: tuple[float, ...]
     shape: tuple[int, ...]
+    spill: int = 0
+    parallel: bool = False
 
     @classmethod
     def around(cls, randoms: np.ndarray, k_max: float, weights: np.ndarray | None = None) -> Self:
@@ -44,32 +44,43 @@ class Mesh:
         box = np.maximum(np.ceil(1.02 * (high - low)), 1)
         nearness = 1 / np.maximum(np.einsum("ij,ij->j", randoms, randoms), 1)
         distance = np.average(nearness, weights=None if weights is None else weights**2) ** -0.5
-        sight_limit = np.sqrt(_LINE_OF_SIGHT_LIMIT * distance / max(k_max, 0.25))
-        cell = min(np.pi / (OVERSAMPLING * k_max), sight_limit)
-        cells = np.maximum(np.ceil(box / cell), WIDTH)
-        if cells.prod() > MAX_CELLS:
-            raise InputError(
-                f"k_max = {k_max:g} in a box of {box.tolist()} Mpc/h needs {cells.prod():.1e} mesh "
-                f"cells, and the limit is {MAX_CELLS:.1e}: lower k_max, or check the redshifts"
-            )
-        shape = tuple(ducc0.fft.good_size(int(n), True) for n in cells)
-        return cls(tuple(((low + high - box) / 2).tolist()), tuple(box.tolist()), shape)
+        cell = _sight_limit(distance, box.prod(), k_max)
+        corner = (low + high - box) / 2
+        return cls(tuple(corner.tolist()), tuple(box.tolist()), _shape(box, k_max, cell))
+
+    @classmethod
+    def periodic(cls, box_size: float, k_max: float) -> Self:
+        box = (float(box_size),) * 3
+        return cls((0.0,) * 3, box, _shape(np.array(box), k_max), parallel=True)
 
     @property
     def cell(self) -> np.ndarray:
         return np.array(self.box) / self.shape
 
     def zeros(self) -> np.ndarray:
-        return np.zeros([n + WIDTH - 1 for n in self.shape], dtype=np.float32)
+        return np.zeros([n + self.spill + WIDTH - 1 for n in self.shape], dtype=np.float32)
 
-    def contains(self, positions: np.ndarray) -> np.ndarray:
-        offset = positions.T - self.corner
-        return ((offset >= 0) & (offset < self.box)).all(axis=1)
+    def cells_outside(self, positions: np.ndarray) -> np.ndarray:
+        """How far each point is outside the box, in cells; 0 or less inside."""
+        place = (positions - np.array(self.corner)[:, None]) / self.cell[:, None]
+        return np.maximum(-place, place - np.array(self.shape)[:, None]).max(axis=0)
+
+    def widened(self, cells: float) -> Self:
+        """With room for points up to `cells` outside the box, or a quarter of it if less."""
+        margin = int(np.clip(np.ceil(cells), 0, (min(self.shape) - WIDTH) // 4))
+        corner = tuple((self.corner - margin * self.cell).tolist())
+        return replace(self, corner=corner, spill=self.spill + 2 * margin)
 
     def nodes(self, axis: int) -> np.ndarray:
         """The coordinate of each of a field's nodes along `axis`."""
-        steps = np.arange(self.shape[axis] + WIDTH - 1) - (WIDTH / 2 - 1)
+        steps = np.arange(self.shape[axis] + self.spill + WIDTH - 1) - (WIDTH / 2 - 1)
         return self.corner[axis] + steps * self.cell[axis]
+
+    def sight(self, axis: int) -> np.ndarray:
+        """The same component of a vector along each node's line of sight, at most 1."""
+        if self.parallel:
+            return np.full(len(self.nodes(axis)), float(axis == 2))
+        return self.nodes(axis) / max(np.abs(self.nodes(other)).max() for other in range(3))
 
     def wavenumbers(self, axis: int) -> np.ndarray:
         """In h/Mpc, in the order of a complex FFT."""
@@ -91,8 +102,32 @@ class Mesh:
             np.ascontiguousarray(weights, dtype=np.float32),
             np.array(self.corner),
             1 / self.cell,
+            np.array(self.shape),
             kernel.astype(np.float32),
         )
+
+
+def _sight_limit(distance: float, volume: float, k_max: float) -> float:
+    """The largest cell that keeps P2 and P4 within about 0.1% of P0 + shot noise.
+
+    Lines of sight are taken at nodes, not at points. That gives a bias that grows with
+    cell^2 k / distance, and a scatter in each bin that grows with cell^2 / distance / sqrt(volume).
+    The factors are measured against direct sums.
+    """
+    for_bias = np.sqrt(0.011 * distance / k_max)
+    for_scatter = np.sqrt(0.044 * distance * np.sqrt(volume / 1e9))
+    return min(for_bias, max(for_scatter, np.cbrt(volume / 3e7)))
+
+
+def _shape(box: np.ndarray, k_max: float, largest_cell: float = np.inf) -> tuple[int, ...]:
+    cell = min(np.pi / (OVERSAMPLING * k_max), largest_cell)
+    cells = np.maximum(np.ceil(box / cell), WIDTH)
+    if cells.prod() > MAX_CELLS:
+        raise InputError(
+            f"k_max = {k_max:g} in a box of {box.tolist()} Mpc/h needs {cells.prod():.1e} mesh "
+            f"cells, and the limit is {MAX_CELLS:.1e}: lower k_max, or check the redshifts"
+        )
+    return tuple(ducc0.fft.good_size(int(n), True) for n in cells)
 
 
 @numba.njit(cache=True, fastmath=True)
@@ -102,6 +137,7 @@ def _paint(
     weights: np.ndarray,
     corner: np.ndarray,
     per_length: np.ndarray,
+    shape: np.ndarray,
     kernel: np.ndarray,
 ) -> None:
     count = len(weights)
@@ -113,7 +149,7 @@ def _paint(
             place = (positions[axis, point] - corner[axis]) * per_length[axis]
             node = int(np.floor(place))
             offset[point, axis] = (place - node) * _TABLE_STEPS
-            first[point, axis] = node if 0 <= node < cells else node % cells
+            first[point, axis] = node if 0 <= node < cells else node % shape[axis]
 
     # Points taken line by line find their nodes in the cache.
     start = np.zeros(field.shape[0] * field.shape[1] + 1, dtype=np.int64)

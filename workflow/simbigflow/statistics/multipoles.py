@@ -17,16 +17,16 @@ import numpy as np
 
 from simbigflow.statistics.mesh import Mesh
 
-__all__ = ["BIN_WIDTH", "MultipoleTransform", "Multipoles", "whole_bins"]
+__all__ = ["BIN_WIDTH", "MultipoleTransform", "Multipoles", "bin_edges"]
 
 BIN_WIDTH = 0.005  # h/Mpc
 _YZ_POWERS = [(y, z) for z in range(5) for y in range(5 - z)]
 _MOMENTS = [(order, kx_power) for order in (0, 2, 4) for kx_power in range(order + 1)]
 
 
-def whole_bins(k_max: float) -> int:
-    """The number of bins that reach `k_max`."""
-    return ceil(k_max / BIN_WIDTH - 1e-6)
+def bin_edges(k_max: float) -> np.ndarray:
+    """Whole bins from 0 that reach `k_max`."""
+    return np.round(BIN_WIDTH * np.arange(ceil(k_max / BIN_WIDTH - 1e-6) + 1), 6)
 
 
 @dataclass(frozen=True)
@@ -42,18 +42,17 @@ class Multipoles:
 
 
 class MultipoleTransform:
-    """The transform for one mesh and k_max. It keeps its work space, so reuse it."""
+    """The transform for one mesh and the `edges` of its bins. It keeps its work space, so reuse it."""
 
-    def __init__(self, mesh: Mesh, k_max: float) -> None:
-        self.mesh, self._bins = mesh, whole_bins(k_max)
-        unit = max(np.abs(mesh.nodes(axis)).max() for axis in range(3))
-        self._nodes = [(mesh.nodes(axis) / unit).astype(np.float32) for axis in range(3)]
+    def __init__(self, mesh: Mesh, edges: np.ndarray) -> None:
+        self.mesh, self._edges = mesh, edges
+        self._nodes = [mesh.sight(axis).astype(np.float32) for axis in range(3)]
         self._k = [mesh.wavenumbers(axis) for axis in range(3)]
         self._gain = [mesh.window(axis) ** -2.0 for axis in range(3)]
 
         # A sheet holds the wanted modes of one ky: (moment, x, kz).
         nx, ny, nz = mesh.shape
-        room = (self._bins * BIN_WIDTH) ** 2 - self._k[1] ** 2
+        room = edges[-1] ** 2 - self._k[1] ** 2
         self._rows = np.flatnonzero(room > 0)
         self._lengths = 1 + (np.sqrt(room[self._rows]) / self._k[2][1]).astype(np.int64)
         ends = np.cumsum(len(_MOMENTS) * nx * self._lengths)
@@ -72,17 +71,17 @@ class MultipoleTransform:
         """(2l + 1) <F_0 F_l*> of a painted field, with the kernel divided out."""
         for slab, x in enumerate(self._nodes[0]):
             self._transform_slab(field[slab], slab, x)
-        sums = np.zeros((self._bins, 5))
+        sums = np.zeros((len(self._edges) - 1, 5))
         (kx, ky, kz), (gain_x, gain_y, gain_z) = self._k, self._gain
         for row, sheet in zip(self._rows, self._sheets, strict=True):
             ducc0.fft.c2c(sheet, axes=(1,), out=sheet)
-            _add_to_bins(sums, sheet, kx, ky[row], kz, gain_x * gain_y[row], gain_z)
+            _add_to_bins(sums, self._edges, sheet, kx, ky[row], kz, gain_x * gain_y[row], gain_z)
 
         filled = np.flatnonzero(sums[:, 0])
         modes = sums[filled, 0]
         k, mu0, mu2, mu4 = sums[filled, 1:].T / modes
         return Multipoles(
-            k_low=np.round(filled * BIN_WIDTH, 6),
+            k_low=self._edges[filled],
             k=k,
             modes=modes.astype(np.int64),
             p0=mu0,
@@ -212,6 +211,7 @@ def _gather_moments(
 @numba.njit(cache=True, fastmath=True, error_model="numpy")
 def _add_to_bins(
     sums: np.ndarray,
+    edges: np.ndarray,
     sheet: np.ndarray,
     kx: np.ndarray,
     ky: float,
@@ -222,13 +222,15 @@ def _add_to_bins(
     """Add a sheet's modes to each bin's count, k, and Re(A_0* A_l) / k^l for l = 0, 2, 4."""
     for i in range(len(kx)):
         q = kx[i]
+        index = -1
         for j in range(sheet.shape[2]):
             square = q * q + ky * ky + kz[j] * kz[j]
             k = np.sqrt(square)
-            index = int(k * (1 / BIN_WIDTH))
+            while index < len(sums) and k >= edges[index + 1]:
+                index += 1
             if index >= len(sums):
                 break
-            if square == 0:
+            if square == 0 or index < 0:
                 continue
             a = sheet[:, i, j]
             a2 = a[1] + q * (a[2] + q * a[3])

@@ -6,7 +6,7 @@ import numpy as np
 
 from simbigflow.statistics.fkp import Fluctuation
 from simbigflow.statistics.mesh import Mesh
-from simbigflow.statistics.multipoles import MultipoleTransform
+from simbigflow.statistics.multipoles import MultipoleTransform, bin_edges
 
 __all__ = ["Power"]
 
@@ -21,8 +21,8 @@ class Power:
     scale = "k"
     values = ("p0", "p2", "p4")
 
-    def __init__(self, mesh: Mesh, k_max: float) -> None:
-        self._transform = MultipoleTransform(mesh, k_max)
+    def __init__(self, mesh: Mesh, k_max: float, edges: np.ndarray | None = None) -> None:
+        self._transform = MultipoleTransform(mesh, bin_edges(k_max) if edges is None else edges)
 
     def __call__(self, fluctuation: Fluctuation) -> dict[str, np.ndarray]:
         columns = asdict(self._transform(fluctuation.field()))

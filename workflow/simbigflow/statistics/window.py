@@ -88,12 +88,16 @@ class Window:
         """The catalog's mean weighted density, in (h/Mpc)^3."""
         return float(catalog.weight.sum(dtype=float) / self.volumes.sum())
 
+    def by_shell(self, catalog: Catalog) -> tuple[np.ndarray, np.ndarray]:
+        """Each galaxy's shell, and each shell's total weight."""
+        shells = len(self.starts) - 1
+        shell = self.cuts.shell(catalog.z, shells)
+        return shell, np.bincount(shell, catalog.weight, minlength=shells)
+
     def fluctuation(self, catalog: Catalog) -> Fluctuation:
         """The catalog against randoms that follow its weighted n(z)."""
-        volumes = self.volumes
-        shell = self.cuts.shell(catalog.z, len(volumes))
-        totals = np.bincount(shell, catalog.weight, minlength=len(volumes))
-        nbar = totals / volumes
+        shell, totals = self.by_shell(catalog)
+        nbar = totals / self.volumes
         fkp = fkp_weight(nbar)
         galaxies = Points(catalog.positions(self.omega_m))
         return Fluctuation(

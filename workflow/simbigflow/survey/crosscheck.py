@@ -24,7 +24,7 @@ def compare_with_pymangle(
     geometry: Geometry, footprint: PathLike, vetoes: Sequence[PathLike]
 ) -> str:
     """Raise unless both give the same weight at random points; return a line for the log."""
-    ra, dec = geometry.cuts.scatter(_POINTS, Seeds(0).stream("crosscheck"))
+    ra, dec = geometry.bounds.scatter(_POINTS, Seeds(0).stream("crosscheck"))
     expected = np.ones(_POINTS)
     for number, path in enumerate([footprint, *vetoes]):
         with tempfile.TemporaryDirectory() as folder:

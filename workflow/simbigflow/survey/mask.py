@@ -70,6 +70,22 @@ class Mask:
     def arrays(self) -> dict[str, np.ndarray]:
         return {field.name: getattr(self, field.name) for field in fields(self)}
 
+    def bounds(self, cuts: Cuts) -> Cuts:
+        """`cuts`, narrowed to the rows and columns of the index that the footprint reaches."""
+        first_row, _, first_column, columns = self.window.tolist()
+        entries = np.flatnonzero(self.weights[self.members] > 0)
+        row, column = np.divmod(np.searchsorted(self.cell_starts, entries, "right") - 1, columns)
+        edges = first_row + np.array([row.max() + 1, row.min()])
+        south, north = np.degrees(np.arcsin(1 - 2 * edges / STEPS)).tolist()
+        ra = cuts.ra
+        if columns < STEPS:
+            origin = first_column * 360 / STEPS
+            start = (cuts.ra[0] - origin) % 360
+            west = max(column.min() * 360 / STEPS, start)
+            east = min((column.max() + 1) * 360 / STEPS, start + cuts.ra_span)
+            ra = (float(origin + west), float(origin + east))
+        return Cuts(ra, (max(south, cuts.dec[0]), min(north, cuts.dec[1])), cuts.z)
+
     def weight(self, ra: np.ndarray, dec: np.ndarray) -> np.ndarray:
         """The footprint's weight, or 0 in a veto. Valid inside the cuts."""
         return _look_up(np.asarray(ra, float), np.asarray(dec, float), *self.arrays().values())
@@ -114,7 +130,7 @@ def _descend(
     geometry: np.ndarray,
     window: np.ndarray,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Split each polygon's pixel again and again, dropping parts that lie outside one of its caps."""
+    """Split each polygon's pixel again and again, dropping the parts outside one of its caps."""
     first_row, rows, first_column, columns = window
     cells, polygons = [np.int32(0)][:0], [np.int32(0)][:0]
     for polygon in range(len(pixels)):

@@ -34,7 +34,7 @@ class SkySurvey:
 
     def observe(self, galaxies: Galaxies, cosmology: Cosmology, seeds: Seeds) -> Catalog:
         """Project, cut, thin by completeness, and lose galaxies to fiber collisions."""
-        placement, cuts = self.placement, self.geometry.cuts
+        placement, cuts = self.placement, self.geometry.bounds
         if self.random_views:
             placement = placement.random_view(galaxies.box_size, seeds.stream("view"))
         ra, dec, z, source = project(galaxies, cosmology.omega_m, placement, cuts)
@@ -47,9 +47,9 @@ class SkySurvey:
             ra[kept], dec[kept], self.collision_arcsec, self.collision_rate,
             seeds.stream("collisions"),
         )  # fmt: skip
-        kept = kept[~lost]
+        surveyed, kept = source[chance > 0], kept[~lost]
 
-        repeated = np.bincount(source)[source] > 1
+        repeated = np.bincount(surveyed)[surveyed] > 1
         about = {
             "seen_twice": _share(repeated),
             "collided": _share(lost),

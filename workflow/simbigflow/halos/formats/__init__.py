@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-__all__ = ["PHASE_SPACE", "HaloFile"]
+__all__ = ["PHASE_SPACE", "HaloFile", "phase_space"]
 
 PHASE_SPACE = ("x", "y", "z", "vx", "vy", "vz")
 
@@ -21,3 +21,9 @@ class HaloFile:
     columns: dict[str, np.ndarray]
     stated: dict[str, float] = field(default_factory=dict)
     has_subhalos: bool = False
+    approximate: bool = False
+
+
+def phase_space(position: np.ndarray, velocity: np.ndarray) -> dict[str, np.ndarray]:
+    """Two N x 3 arrays as named columns."""
+    return dict(zip(PHASE_SPACE, [*position.T, *velocity.T], strict=True))

@@ -1,7 +1,11 @@
 """Rockstar's text lists (Behroozi et al. 2013), with the columns in any order and case."""
 
 import re
-from itertools import chain
+from collections import deque
+from collections.abc import Iterator
+from itertools import chain, islice
+from pathlib import Path
+from typing import TextIO
 
 import numpy as np
 
@@ -21,7 +25,8 @@ _STATEMENTS = {
 }
 
 
-def read_rockstar(path: PathLike) -> HaloFile:
+def read_rockstar(path: PathLike, rows: int | None = None) -> HaloFile:
+    """All of the list, or only about its first `rows` rows and its last."""
     with open_text(path) as file:
         comments = []
         while (line := file.readline()).lstrip().startswith("#") or line.isspace():
@@ -37,11 +42,12 @@ def read_rockstar(path: PathLike) -> HaloFile:
                 f"{path}: the header names {len(names)} columns, but rows have {len(line.split())}"
             )
         try:
-            rows = np.loadtxt(chain([line], file), dtype=np.float32, usecols=places, ndmin=2)
+            lines = chain([line], islice(file, rows), _last_line(path, file) if rows else [])
+            numbers = np.loadtxt(lines, dtype=np.float32, usecols=places, ndmin=2)
         except ValueError as error:
             raise InputError(f"{path}: a row is damaged or cut short: {error}") from error
 
-    columns = dict(zip(wanted, rows.T, strict=False))
+    columns = dict(zip(wanted, numbers.T, strict=False))
     columns["mass"] = columns.pop("mvir")
     radius = columns.pop("rvir")
     columns["radius"] = radius / 1000
@@ -57,6 +63,15 @@ def read_rockstar(path: PathLike) -> HaloFile:
     if stated.get("scale_factor"):
         stated["redshift"] = 1 / stated.pop("scale_factor") - 1
     return HaloFile(columns, stated, has_subhalos=True)
+
+
+def _last_line(path: PathLike, file: TextIO) -> Iterator[str]:
+    if Path(path).suffix == ".gz":
+        yield from deque(file, maxlen=1)
+    else:
+        with Path(path).open("rb") as raw:
+            raw.seek(max(Path(path).stat().st_size - 10_000, 0))
+            yield raw.read().decode(errors="replace").strip().splitlines()[-1]
 
 
 def _column_names(path: PathLike, comments: list[str]) -> list[str]:

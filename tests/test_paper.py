@@ -1,0 +1,205 @@
+"""config/paper.yaml on a miniature Quijote and BOSS, with its downloads from a local server."""
+
+import gzip
+import shutil
+import threading
+from contextlib import contextmanager
+from dataclasses import astuple
+from functools import partial
+from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
+
+import numpy as np
+import pandas as pd
+import pytest
+import yaml
+
+from helpers import ROOT, scattered_halos, write_rockstar
+from inputs import VETOES, write_boss, write_fof, write_snapshot
+from simbigflow import store
+from simbigflow.cosmology import FIDUCIAL, Cosmology
+from simbigflow.errors import InputError
+from simbigflow.halos.finder import PROGRAM
+from simbigflow.pipeline import download
+from workflows import Workflow
+
+COSMOLOGIES = [
+    Cosmology(0.15 + 0.05 * i, 0.035 + 0.004 * i, 0.85 - 0.04 * i, 0.85 + 0.03 * i, 0.65 + 0.04 * i)
+    for i in range(7)
+]
+HAS_ROCKSTAR = shutil.which(PROGRAM) is not None
+
+
+class Quiet(SimpleHTTPRequestHandler):
+    def log_message(self, *arguments):
+        pass
+
+
+@contextmanager
+def serving(folder, handler=Quiet):
+    with ThreadingHTTPServer(("127.0.0.1", 0), partial(handler, directory=folder)) as server:
+        threading.Thread(target=server.serve_forever, daemon=True).start()
+        yield f"http://127.0.0.1:{server.server_port}/"
+        server.shutdown()
+
+
+def miniature(folder):
+    """Box 6 has only a snapshot. One veto and the cosmologies are only on the server."""
+    quijote, boss, web = folder / "Quijote files", folder / "boss", folder / "web"
+    for number, cosmology in enumerate(COSMOLOGIES[:6]):
+        halos = scattered_halos(6000, seed=number, cosmology=cosmology)
+        name = "out_3.list" if number == 1 else "out_3_pid.list"
+        path = quijote / f"Halos/Rockstar/latin_hypercube_HR/{number}/{name}"
+        write_rockstar(path, halos, pid=None if number == 1 else -1)
+    path.with_suffix(".list.gz").write_bytes(gzip.compress(path.read_bytes()))
+    path.unlink()
+    write_snapshot(quijote / "Snapshots/latin_hypercube_HR/6/snapdir_003", COSMOLOGIES[6], 250)
+    fiducial = scattered_halos(6000, seed=9, cosmology=FIDUCIAL)
+    write_rockstar(quijote / "Halos/Rockstar/fiducial_HR/0/out_3_pid.list", fiducial, pid=-1)
+    write_fof(quijote / "Halos/FoF/fiducial_HR/0/groups_003", fiducial, parts=3)
+    catalog = write_boss(boss)
+    web.mkdir()
+    (boss / VETOES[2]).rename(web / VETOES[2])
+    rows = [astuple(cosmology) for cosmology in COSMOLOGIES]
+    np.savetxt(
+        web / "latin_hypercube_params.txt",
+        rows,
+        header="Omega_m Omega_b h n_s sigma_8",
+        comments="#",
+    )
+    return catalog
+
+
+def paper(folder, url):
+    tiny, full = (
+        yaml.safe_load((ROOT / f"config/{n}.yaml").read_text()) for n in ("tiny", "paper")
+    )
+    return Workflow(
+        folder,
+        "paper",
+        quijote_dir="Quijote files",
+        boss_dir="boss",
+        downloads=dict.fromkeys(full["downloads"], url),
+        training={
+            "simulations": ["0-6"],
+            "skip": [] if HAS_ROCKSTAR else [6],
+            "draws": 3,
+            "box_size": 250,
+        },
+        test_suites=[suite | {"simulations": 1, "draws": 2} for suite in full["test_suites"]],
+        **{key: tiny[key] for key in ("k_max", "measurement", "inference")},
+    )
+
+
+@pytest.fixture(scope="module")
+def finished(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("paper")
+    catalog = miniature(folder)
+    with serving(folder / "web", Quiet) as url:
+        workflow = paper(folder, url)
+        workflow.catalog, workflow.checked = catalog, workflow.run("check")
+        workflow.run("all", "tables")
+    return workflow
+
+
+def test_the_papers_config_runs_to_a_posterior(finished):
+    assert f"{VETOES[2]}: will be fetched" in finished.checked
+    assert "All inputs are in order" in finished.checked
+    tables = finished.results / "tables/power"
+    training = pd.read_parquet(tables / "training.parquet")
+    assert (training.omega_m == [COSMOLOGIES[sim].omega_m for sim in training.sim]).all()
+    assert pd.read_parquet(tables / "fof.parquet").eta_cen.tolist() == [0.2, 0.2]
+    assert pd.read_parquet(tables / "rockstar.parquet").logMmin.between(13.027, 13.033).all()
+
+    observed = pd.read_parquet(finished.results / "catalogs/observation/0/0.parquet")
+    assert len(observed) == np.sum((finished.catalog["Z"] > 0.45) & (finished.catalog["Z"] < 0.6))
+    assert observed.weight.to_numpy() == pytest.approx(1.1 * 1.2)
+    assert not store.read_metadata(finished.results / "inference/power/kmax-0.1/posterior.parquet")[
+        "approximate"
+    ]
+    assert finished.planned() == {}
+
+
+@pytest.mark.skipif(not HAS_ROCKSTAR, reason="rockstar-galaxies is not on PATH")
+def test_a_box_goes_from_its_snapshot_through_rockstar(finished):
+    halos = pd.read_parquet(finished.results / "halos/training/6.parquet")
+    assert np.sum(halos.mass > 2e14) == pytest.approx(300, abs=3)
+    assert (finished.results / "power/training/6/2.parquet").exists()
+
+
+def test_nbodykit_is_handed_the_points_that_we_measure(finished):
+    from simbigflow.report.crosscheck import plot_crosscheck
+    from simbigflow.statistics.fkp import Fluctuation, Points
+    from simbigflow.statistics.power import Power
+    from simbigflow.statistics.window import Window
+
+    assert finished.planned("nbodykit") == {
+        "nbodykit_points": 1,
+        "nbodykit_power": 1,
+        "nbodykit": 1,
+    }
+    finished.run(finished.target("nbodykit/points.npz"))
+    points, mesh = (
+        np.load(finished.results / "nbodykit/points.npz"),
+        Window.load(finished.results / "survey/window.arrow").mesh,
+    )
+    fkp = {kind: 1 / (1 + 1e4 * points[f"{kind}_nbar"]) for kind in ("galaxy", "random")}
+    alpha = points["galaxy_weight"].sum() / points["random_weight"].sum()
+    fluctuation = Fluctuation(
+        mesh, Points(points["galaxy_position"].T), points["galaxy_weight"] * fkp["galaxy"],
+        Points(points["random_position"].T), alpha * points["random_weight"] * fkp["random"],
+        points["random_nbar"] * fkp["random"],
+    )  # fmt: skip
+    again, ours = Power(mesh, 0.15)(fluctuation), finished.results / "power/observation/0/0.parquet"
+    assert again["p2"] == pytest.approx(pd.read_parquet(ours).p2.to_numpy(), abs=1)
+    store.write_csv(finished.folder / "again.csv", again)
+    plot_crosscheck(ours, finished.folder / "again.csv", finished.folder / "comparison.png")
+    assert (finished.folder / "comparison.png").stat().st_size > 10_000
+
+
+def test_check_lists_every_fault_at_once_and_a_run_names_the_first(tmp_path):
+    miniature(tmp_path)
+    lists = tmp_path / "Quijote files/Halos/Rockstar/latin_hypercube_HR"
+    shutil.copy(tmp_path / "web/latin_hypercube_params.txt", tmp_path / "Quijote files")
+    shutil.rmtree(lists / "0")
+    (lists / "2/out_3_pid.list").write_bytes((lists / "2/out_3_pid.list").read_bytes()[:-40])
+    shutil.copy(lists / "4/out_3_pid.list", lists / "3")
+    (tmp_path / "Quijote files/Halos/FoF/fiducial_HR/0/groups_003/group_tab_003.1").unlink()
+    (tmp_path / "boss" / VETOES[0]).write_text("")
+    workflow = paper(tmp_path, None)
+
+    status, output = workflow.attempt("check")
+    assert status != 0
+    for fault in (
+        "6 fault(s)", "0/out_3_pid.list: is missing", "2/out_3_pid.list: a row is damaged",
+        "3/out_3_pid.list: its header contradicts", "group_tab_003.1: this part",
+        f"{VETOES[0]}: is empty", f"{VETOES[2]}: no such file",
+    ):  # fmt: skip
+        assert fault in output
+
+    status, more = workflow.attempt(workflow.target("halos/training/3.parquet"))
+    assert status != 0
+    assert "3/out_3_pid.list: its header contradicts" in more
+    assert "Traceback" not in output + more
+    assert not list(workflow.results.rglob("*.parquet"))
+
+
+@pytest.mark.parametrize("failures", [1, 99])
+def test_a_broken_download_is_retried_and_never_kept(failures, tmp_path, monkeypatch):
+    monkeypatch.setattr(download, "RETRIES", 1)
+    content, remaining = bytes(range(256)) * 400, [failures]
+
+    class Flaky(Quiet):
+        def copyfile(self, source, target):
+            remaining[0] -= 1
+            target.write(source.read(5000 if remaining[0] >= 0 else -1))
+
+    (tmp_path / "mask.ply").write_bytes(content)
+    with serving(tmp_path, Flaky) as url:
+        if failures == 1:
+            download.download(url + "mask.ply", tmp_path / "boss/mask.ply")
+        else:
+            with pytest.raises(InputError, match="could not be fetched"):
+                download.download(url + "mask.ply", tmp_path / "boss/mask.ply")
+    assert [path.read_bytes() for path in (tmp_path / "boss").iterdir()] == [content] * (
+        failures == 1
+    )

@@ -1,0 +1,29 @@
+"""A user's own halos as Parquet, FITS or CSV, and the Parquet that we write."""
+
+import numpy as np
+
+from simbigflow.halos.formats import PHASE_SPACE, HaloFile
+from simbigflow.inputs import ending, read_numbers
+from simbigflow.store import PathLike, read_metadata
+
+__all__ = ["is_table", "read_table"]
+
+
+def is_table(path: PathLike) -> bool:
+    return ending(path) in (".parquet", ".pq", ".fits", ".fit", ".csv", ".tsv", ".txt")
+
+
+def read_table(path: PathLike) -> HaloFile:
+    """All rows are hosts, unless there is a pid column. Lengths are comoving Mpc/h, radii too."""
+    optional = ["radius", "concentration", "pid", "rvir", "rs"]
+    columns = read_numbers(path, ["mass", *PHASE_SPACE], optional)
+    if "rvir" in columns:
+        columns.setdefault("radius", columns.pop("rvir"))
+    if (scale := columns.pop("rs", None)) is not None and "radius" in columns:
+        ratio = np.divide(columns["radius"], scale, np.zeros_like(scale), where=scale != 0)
+        columns.setdefault("concentration", ratio)
+
+    about = read_metadata(path) if ending(path) in (".parquet", ".pq") else {}
+    stated = {name: about[name] for name in ("redshift", "box_size") if name in about}
+    stated |= about.get("cosmology") or about.get("stated", {})
+    return HaloFile(columns, stated, approximate=about.get("approximate", False))

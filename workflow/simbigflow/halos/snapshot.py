@@ -1,0 +1,69 @@
+"""Gadget HDF5 snapshots, as Quijote stores them: lengths in kpc/h, Blosc-compressed."""
+
+import re
+from pathlib import Path
+
+import h5py
+import hdf5plugin  # noqa: F401  (importing it teaches h5py to read Blosc)
+import numpy as np
+
+from simbigflow.cosmology import Cosmology
+from simbigflow.errors import InputError, reading
+from simbigflow.halos.read import check_stated
+from simbigflow.parameters import COSMOLOGICAL
+from simbigflow.store import PathLike
+
+__all__ = ["checked_blocks"]
+
+_DATASETS = ("Coordinates", "Velocities", "ParticleIDs")
+
+
+def checked_blocks(
+    folder: PathLike, redshift: float, box_size: float, cosmology: Cosmology | None
+) -> tuple[list[Path], int]:
+    """The snapshot's files in order and its number of particles, if all is there and as expected.
+
+    Rockstar waits for ever on a file that it cannot read, so each is tried here first.
+    """
+    firsts = sorted(Path(folder).glob("*.0.hdf5"))
+    if len(firsts) != 1:
+        raise InputError(f"{folder}: needs exactly one first block, named like snap_003.0.hdf5")
+    header, _ = _read_block(firsts[0])
+    blocks = [
+        firsts[0].with_name(re.sub(r"0(?=\.hdf5$)", str(number), firsts[0].name))
+        for number in range(int(header["NumFilesPerSnapshot"]))
+    ]
+    particles = 0
+    for block in blocks:
+        own, count = _read_block(block)
+        stated = {
+            "redshift": 1 / own["Time"] - 1,
+            "box_size": own["BoxSize"] / 1000,
+            "omega_m": own["Omega0"],
+            "h": own["HubbleParam"],
+        }
+        check_stated(block, stated, redshift, box_size, cosmology)
+        particles += count
+    total = int(header["NumPart_Total"][1]) + (int(header["NumPart_Total_HighWord"][1]) << 32)
+    if particles != total:
+        raise InputError(f"{folder}: its blocks hold {particles} particles, not the {total} stated")
+
+    if (beside := Path(folder).with_name("Cosmo_params.dat")).exists():
+        with reading(beside):
+            stated = dict(zip(COSMOLOGICAL, np.loadtxt(beside).ravel()[:5].tolist(), strict=True))
+        check_stated(beside, stated, None, None, cosmology)
+    return blocks, particles
+
+
+def _read_block(path: Path) -> tuple[dict, int]:
+    with reading(path), h5py.File(path) as file:
+        try:
+            header = dict(file["Header"].attrs)
+            count = int(header["NumPart_ThisFile"][1])
+            for name in _DATASETS:
+                data = file["PartType1"][name]
+                if len(data) != count or not np.isfinite(data[-1:]).all():
+                    raise InputError(f"{path}: {name} is damaged, or not as long as stated")
+        except KeyError as error:
+            raise InputError(f"{path}: is not a Gadget snapshot: {error}") from error
+    return header, count

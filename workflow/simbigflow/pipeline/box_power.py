@@ -1,0 +1,92 @@
+"""Spectra of built-in periodic boxes for a table of parameters."""
+
+from collections.abc import Iterator, Sequence
+from dataclasses import astuple
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.parquet as pq
+from tqdm import tqdm
+
+from simbigflow import store
+from simbigflow.cosmology import Cosmology
+from simbigflow.errors import InputError
+from simbigflow.galaxies.populate import Hosts
+from simbigflow.halos.calibration import Calibration
+from simbigflow.halos.simulation import simulate
+from simbigflow.inputs import ending, read_numbers, require
+from simbigflow.parameters import COSMOLOGICAL, HOD, VALID
+from simbigflow.seeds import Seeds
+from simbigflow.statistics import UNITS
+from simbigflow.statistics.multipoles import bin_edges
+from simbigflow.statistics.periodic import BoxWindow
+from simbigflow.statistics.power import Power
+from simbigflow.survey.periodic import BoxSurvey
+
+__all__ = ["box_spectra", "write_box_power"]
+
+REDSHIFT = 0.5
+MAX_K = 1.5  # h/Mpc
+
+
+def write_box_power(table: store.PathLike, out: store.PathLike, k_max: float, seed: int) -> None:
+    """One output row for each row of `table`, in its own bins if it has a list column `k`."""
+    columns = read_numbers(table, [*COSMOLOGICAL, *HOD], ["sim"])
+    for name in (*COSMOLOGICAL, *HOD):
+        values, (low, high) = columns[name], VALID[name]
+        require(table, name, values, (values >= low) & (values <= high), f"from {low} to {high}")
+    rows: list[dict[str, Any]] = pa.table(columns).to_pylist()
+    has_bins = ending(table) in (".parquet", ".pq") and "k" in pq.read_schema(table).names
+    centres = (
+        pq.read_table(table, columns=["k"])["k"].to_pylist() if has_bins else [None] * len(rows)
+    )
+    for number, (row, k) in enumerate(zip(rows, centres, strict=True)):
+        row["k"] = None if k is None else np.array(k, dtype=float)
+        if k is not None and not (np.size(k) > 1 and (np.diff([0, *k, MAX_K]) > 0).all()):
+            raise InputError(f"{table}: k in row {number + 1} must be a rising list under {MAX_K}")
+
+    for number, spectrum in tqdm(box_spectra(rows, k_max, seed), total=len(rows), unit="row"):
+        rows[number] |= spectrum | {"sim": int(rows[number].get("sim", number))}
+    metadata = {"approximate": True, "seed": seed, "units": UNITS}
+    store.write_table(out, pa.Table.from_pylist(rows), "table", metadata)
+
+
+def box_spectra(
+    rows: Sequence[dict[str, Any]],
+    k_max: float = 0.5,
+    seed: int = 0,
+    box_size: float = 1000.0,
+    calibration: Calibration = Calibration(),  # noqa: B008
+) -> Iterator[tuple[int, dict[str, Any]]]:
+    """Each row's number with its nbar, k, p0, p2 and p4. Rows of one cosmology share a box."""
+    boxes: dict[Cosmology, list[int]] = {}
+    for number, row in enumerate(rows):
+        boxes.setdefault(Cosmology(*(float(row[name]) for name in COSMOLOGICAL)), []).append(number)
+    edges, power = np.empty(0), None
+    for cosmology, numbers in boxes.items():
+        seeds = Seeds(seed, f"box {astuple(cosmology)}")
+        hosts = Hosts(simulate(cosmology, seeds.stream("halos"), box_size, REDSHIFT, calibration))
+        for number in numbers:
+            hod = {name: float(rows[number][name]) for name in HOD}
+            galaxies = hosts.populate(hod, seeds.stream(f"galaxies {hod}"))
+            catalog = BoxSurvey(REDSHIFT).observe(galaxies, cosmology, seeds)
+            centres = rows[number].get("k")
+            wanted = bin_edges(k_max) if centres is None else _edges_around(centres)
+            if power is None or not np.array_equal(edges, wanted):
+                edges, window = wanted, BoxWindow(box_size, wanted[-1])
+                power = Power(window.mesh, window.k_max, edges)
+            if len(catalog) < 2:
+                raise InputError(f"row {number + 1}: this HOD gives no galaxies")
+            measured = power(window.fluctuation(catalog))
+            # A bin of the row's that holds no mode of the box is interpolated.
+            k = measured["k"] if centres is None else centres
+            at = k if len(k) != len(measured["k"]) else measured["k"]
+            spectrum = {name: np.interp(at, measured["k"], measured[name]) for name in Power.values}
+            yield number, {"nbar": window.nbar(catalog), "k": k, **spectrum}
+
+
+def _edges_around(centres: np.ndarray) -> np.ndarray:
+    """Edges halfway between the bins' mean k."""
+    padded = np.array([2 * centres[0] - centres[1], *centres, 2 * centres[-1] - centres[-2]])
+    return (padded[1:] + padded[:-1]) / 2

@@ -1,0 +1,52 @@
+"""No survey at all: the whole periodic box in redshift space, for forecasts and comparisons."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any, Self
+
+import numpy as np
+
+from simbigflow import store
+from simbigflow.cosmology import Cosmology
+from simbigflow.galaxies.populate import Galaxies
+from simbigflow.seeds import Seeds
+
+__all__ = ["BoxCatalog", "BoxSurvey"]
+
+
+@dataclass(frozen=True)
+class BoxCatalog:
+    """`positions` (3 x N) are true comoving Mpc/h, with the line of sight along z."""
+
+    positions: np.ndarray
+    about: Mapping[str, Any] = field(default_factory=dict)
+
+    def __len__(self) -> int:
+        return self.positions.shape[1]
+
+    def save(self, path: store.PathLike) -> None:
+        about = {**self.about, "units": {"x, y, z": "comoving Mpc/h, redshift space along z"}}
+        store.write_columns(
+            path, dict(zip("xyz", self.positions, strict=True)), "box catalog", about
+        )
+
+    @classmethod
+    def load(cls, path: store.PathLike) -> Self:
+        columns, about = store.read_columns(path, "box catalog")
+        return cls(np.array([columns[name] for name in "xyz"]), about)
+
+
+@dataclass(frozen=True)
+class BoxSurvey:
+    """With `random_views`, each draw looks along one of the box's three axes."""
+
+    redshift: float
+    random_views: bool = False
+
+    def observe(self, galaxies: Galaxies, cosmology: Cosmology, seeds: Seeds) -> BoxCatalog:
+        axis = seeds.stream("view").integers(3) if self.random_views else 2
+        positions = galaxies.position.T[np.roll(np.arange(3), 2 - axis)]
+        positions[2] += galaxies.velocity[:, axis] / cosmology.velocity_per_distance(self.redshift)
+        positions -= galaxies.box_size * np.floor(positions / galaxies.box_size)
+        count = len(galaxies.host)
+        return BoxCatalog(positions, {"satellites": (count - galaxies.centrals) / max(count, 1)})
