@@ -2,13 +2,23 @@ PYTHON ?= python3
 CORES ?= all
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test lint install
+.PHONY: run test test-slow test-slurm bench lint install
 
 run: install
 	.venv/bin/snakemake --cores $(CORES) $(ARGS)
 
 test: install
 	.venv/bin/pytest $(ARGS)
+
+test-slow: install
+	.venv/bin/pytest -m slow $(ARGS)
+
+# As root, with Debian's slurmctld, slurmd, slurm-client, munge and iproute2 installed.
+test-slurm: install
+	tests/with_slurm.sh .venv/bin/pytest -m slurm $(ARGS)
+
+bench: install
+	.venv/bin/python benchmarks/run.py $(ARGS)
 
 lint: install
 	.venv/bin/ruff check .

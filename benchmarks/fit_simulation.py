@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from quijote_spectra import BANDS, FITTED, in_bands, residuals
+from quijote_spectra import BANDS, in_bands, residuals
 
 from simbigflow.halos.calibration import Calibration
 from simbigflow.pipeline.box_power import box_spectra
@@ -19,8 +19,8 @@ from simbigflow.pipeline.box_power import box_spectra
 # For each constant, the change that measures a derivative.
 CHANGES = {
     "mass_ratio": 0.1, "least_mass": 0.15, "barrier_scatter": 0.15, "barrier_slope": 0.6,
-    "reach": 0.25, "drift": 0.06, "kick": 0.2, "softening": 1.0, "wave_motion": 0.4,
-    "orbital_motion": 0.15, "assembly": 0.3,
+    "barrier_sigma_8": 1.5, "barrier_omega_m": 0.6, "reach": 0.25, "kick": 0.1,
+    "orbital_motion": 0.05, "orbital_slope": 0.05, "wave_motion": 0.2, "assembly": 0.3,
 }  # fmt: skip
 K = (BANDS[1:] + BANDS[:-1]) / 2
 

@@ -4,8 +4,16 @@
 
 results: results  # give each analysis that you want to keep a folder of its own
 seed: 1
-k_max: [0.25]  # h/Mpc; one posterior for each
-analyses: [power]  # the statistics that each posterior is based on
+k_max: [0.25, 0.5]  # h/Mpc; one posterior for each
+# One posterior for each of these too. Join statistics with +, as in [power, power+bispectrum].
+analyses: [power]
+
+# Options of the statistics beside power and bispectrum, and your own as NAME: {file: FILE.py}.
+statistics:
+  marked:
+    marks: [{ radius: 20, p: 1, delta_s: 0.25 }]
+  skew:
+    smoothing: 10
 
 # Folders that paths below can name as {quijote_dir}, {boss_dir} and {abacus_dir}.
 quijote_dir: null
@@ -34,15 +42,40 @@ training:
   halos: builtin  # the approximate built-in simulation, or a path with {sim} in it
   snapshot: null  # a folder with {sim} in it, for Rockstar to search where a box has no halo file
   cosmologies: null  # for halo files: a table of the five parameters, a row for each simulation
-  simulations: 96  # how many, or a list of numbers and ranges such as [0-99, 250]
+  simulations: 72  # how many, or a list of numbers and ranges such as [0-99, 250]
   skip: []  # numbers and ranges to leave out
-  draws: 16  # HODs for each simulation
+  draws: 12  # HODs for each simulation
   box_size: 1000
   redshift: 0.5
   min_mass: 0  # for halo files: lighter halos are dropped
 
 # Suites that test the posterior. Each has a name, the keys of `training` and its own `priors`.
-test_suites: []
+test_suites:
+  - name: other_hod
+    halos: builtin
+    occupation: incomplete  # a model that the training set does not contain
+    simulations: 2
+    draws: 6
+    priors: &near_cmass
+      omega_m: 0.3175
+      omega_b: 0.049
+      h: 0.6711
+      n_s: 0.9624
+      sigma_8: 0.834
+      logMmin: [13.0, 13.06]
+      sigma_logM: 0.38
+      logM0: 13.27
+      logM1: 14.08
+      alpha: 0.76
+      A_bias: 0.0
+      eta_conc: 1.0
+      eta_cen: 0.2
+      eta_sat: 1.0
+  - name: other_halos
+    halos: builtin_heavy  # as if from another halo finder
+    simulations: 2
+    draws: 6
+    priors: *near_cmass
 
 observation:
   catalog: null  # a real catalog with RA, DEC and Z; null observes a mock instead
@@ -68,6 +101,7 @@ observation:
     A_shot: 0.0
 
 survey:
+  geometry: sky  # or box: the whole periodic box, which uses only random_views below
   cuts:
     ra: [-25, 28]  # east from the first value
     dec: [-6, 90]
@@ -91,11 +125,18 @@ inference:
   max_epochs: null  # null leaves it to the recipe
   device: cpu  # or cuda
   samples: 20000
+  held_out: 0.125  # the share of the simulations that is kept from the flow, to test it
+  search: { jobs: 0, trials: 10 }  # an Optuna search for the recipe's settings; trials for each job
+
+validation:
+  samples: 500  # for each test mock
+  predictive: { simulations: 3, draws: 6 }  # new mocks at draws from the posterior
+  builtin_k_max: 0.25  # the limit on k_max for real data with the built-in simulation
 
 # For each kind of input, the web folder from which a missing file of that name is fetched.
 downloads: { catalog: null, footprint: null, vetoes: null, cosmologies: null }
 
 # Without these, both are made again in memory where needed. Either can still be a target.
 keep:
-  halos: false  # of the built-in simulation, 40 MB a box; halo files are always converted once
+  halos: false  # of the built-in simulation, 30 MB a box; halo files are always converted once
   catalogs: false  # about 3 MB a mock

@@ -5,13 +5,6 @@
 results: results/paper
 k_max: [0.25, 0.5]
 
-priors:
-  logMmin: [12.0, 14.0]
-  sigma_logM: [0.1, 0.6]
-  logM0: [13.0, 15.0]
-  logM1: [13.0, 15.0]
-  alpha: [0.0, 1.5]
-
 training:
   halos:
     - "{quijote_dir}/Halos/Rockstar/latin_hypercube_HR/{sim}/out_3_pid.list"
@@ -86,6 +79,13 @@ survey:
 
 measurement:
   stored_k_max: 0.5
+
+inference:
+  held_out: 0.1
+
+validation:
+  samples: 1000
+  predictive: { simulations: 20, draws: 5 }
 
 downloads:
   catalog: https://data.sdss.org/sas/dr12/boss/lss/

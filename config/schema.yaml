@@ -15,6 +15,37 @@ properties:
     type: array
     minItems: 1
     items: { type: string, pattern: '^\w+(\+\w+)*$' }
+  statistics:
+    type: object
+    propertyNames:
+      pattern: '^[A-Za-z]\w*$'
+      # These name other results.
+      not:
+        enum: [power, bispectrum, geometry, placement, window, halos, catalogs, table, tables, flow,
+               posterior, challenge, predictive, report, settings, survey, logs, inference, rockstar, nbodykit]
+    properties:
+      marked:
+        additionalProperties: false
+        properties:
+          marks:
+            type: array
+            minItems: 1
+            items:
+              type: object
+              additionalProperties: false
+              required: [radius, p, delta_s]
+              properties:
+                radius: { type: number, minimum: 1, maximum: 50 }
+                p: { type: number, minimum: -10, maximum: 10 }
+                delta_s: { type: number, exclusiveMinimum: 0 }
+      skew:
+        additionalProperties: false
+        properties:
+          smoothing: { type: number, minimum: 0, maximum: 100 }
+    additionalProperties:
+      type: object
+      required: [file]
+      properties: { file: { $ref: "#/$defs/path" } }
   quijote_dir: { $ref: "#/$defs/optional_path" }
   boss_dir: { $ref: "#/$defs/optional_path" }
   abacus_dir: { $ref: "#/$defs/optional_path" }
@@ -35,6 +66,7 @@ properties:
     type: object
     additionalProperties: false
     properties:
+      geometry: { enum: [sky, box] }
       cuts:
         type: object
         additionalProperties: false
@@ -73,6 +105,25 @@ properties:
       max_epochs: { type: [integer, "null"], minimum: 1 }
       device: { type: string, pattern: '^(cpu|cuda(:\d+)?)$' }
       samples: { type: integer, minimum: 100, maximum: 10000000 }
+      held_out: { type: number, exclusiveMinimum: 0, maximum: 0.5 }
+      search:
+        type: object
+        additionalProperties: false
+        properties:
+          jobs: { type: integer, minimum: 0, maximum: 1000 }
+          trials: { type: integer, minimum: 1, maximum: 1000 }
+  validation:
+    type: object
+    additionalProperties: false
+    properties:
+      samples: { type: integer, minimum: 100, maximum: 100000 }
+      builtin_k_max: { $ref: "#/$defs/k" }
+      predictive:
+        type: object
+        additionalProperties: false
+        properties:
+          simulations: { type: integer, minimum: 1, maximum: 1000 }
+          draws: { type: integer, minimum: 1, maximum: 100 }
   downloads:
     type: object
     propertyNames: { enum: [catalog, footprint, vetoes, cosmologies] }
@@ -103,12 +154,13 @@ $defs:
     type: object
     additionalProperties: false
     properties:
-      name: { type: string, pattern: '^[A-Za-z]\w*$', not: { enum: [training, observation] } }
+      name: { type: string, pattern: '^[A-Za-z]\w*$', not: { enum: [training, observation, held_out] } }
       halos:
         if: { type: array }
         then: { minItems: 1, items: { $ref: "#/$defs/path" } }
         else: { $ref: "#/$defs/path" }
       snapshot: { $ref: "#/$defs/optional_path" }
+      occupation: { enum: [zheng07, incomplete] }
       min_mass: { type: number, minimum: 0, maximum: 1.0e+15 }
       cosmologies: { $ref: "#/$defs/optional_path" }
       simulations:

@@ -6,4 +6,6 @@ priors: { logMmin: [12.6, 13.3] }
 survey:
   cuts: { ra: [-10, 10], dec: [0, 20], z: [0.45, 0.55] }
 measurement: { randoms: 100000, stored_k_max: 0.15, min_galaxies: 100 }
+test_suites: []
+validation: { samples: 100, predictive: { simulations: 1, draws: 2 } }
 inference: { max_epochs: 5, samples: 1000 }

@@ -1,4 +1,5 @@
+# main.post-deploy.sh adds simbigflow, so pyproject.toml stays the one list of dependencies.
 channels: [conda-forge]
 dependencies:
-  - python>=3.11
+  - python=3.11
   - pip

@@ -12,7 +12,13 @@ for suite in SUITES.values():
             per_draw("catalogs", suite),
         log:
             f"{LOGS}/catalogs/{suite.name}/{{sim}}.log",
+        priority: suite.name == "observation"  # so that a bad catalog shows at once
+        group:
+            lambda wildcards, name=suite.name: box_group(name, wildcards.sim)
         conda:
             "../envs/main.yaml"
+        resources:
+            **needs("catalogs", box_volume(suite), suite.draws / 10),
+            turn=1,
         script:
             "../workflow/scripts/catalogs.py"

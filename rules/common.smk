@@ -1,5 +1,6 @@
 # Names and helpers that several stages share.
 
+import sys
 import time
 
 INFERENCE = f"{RESULTS}/inference/{{analysis}}/kmax-{{k_max}}"
@@ -22,7 +23,7 @@ def per_draw(folder, suite):
 
 
 def for_each_posterior(name):
-    return collect(f"{INFERENCE}/{name}", analysis=PLAN.analyses, k_max=PLAN.config["k_max"])
+    return collect(f"{INFERENCE}/{name}", analysis=PLAN.analyses, k_max=PLAN.k_max)
 
 
 def if_changed(wildcards):
@@ -37,10 +38,11 @@ def if_changed(wildcards):
 
 def catalog_sources(suite):
     """What the catalogs of one simulation are made from."""
-    files = {"geometry": f"{RESULTS}/survey/geometry.arrow"}
+    files = {} if PLAN.periodic else {"geometry": f"{RESULTS}/survey/geometry.arrow"}
     if PLAN.is_real(suite):
         return files | {"real": ancient(PLAN.catalog)}
-    files["placement"] = f"{RESULTS}/survey/placement-{suite.box_size}.json"
+    if not PLAN.periodic:
+        files["placement"] = f"{RESULTS}/survey/placement-{suite.box_size}.json"
     if PLAN.stores_halos(suite):
         files["halos"] = f"{RESULTS}/halos/{suite.name}/{{sim}}.parquet"
     if PLAN.config["survey"]["match_nz"]:
@@ -52,6 +54,11 @@ def measured_from(suite):
     if PLAN.stores_catalogs(suite):
         return {"catalogs": per_draw("catalogs", suite)}
     return catalog_sources(suite)
+
+
+def own_statistic(wildcards):
+    files = PLAN.stamps[wildcards.statistic].files
+    return ancient(files[0]) if files else []
 
 
 def measurements(wildcards):
@@ -87,8 +94,30 @@ def observation_file(folder):
     return f"{RESULTS}/{folder}/observation/{SUITES['observation'].simulations[0]}/0.parquet"
 
 
+def training_table(wildcards):
+    if float(wildcards.k_max) > PLAN.k_limit:
+        sys.exit(f"error: {PLAN.held_to_limit()}")
+    return f"{RESULTS}/tables/{wildcards.analysis}/training.parquet"
+
+
+def searches(wildcards):
+    jobs = range(PLAN.config["inference"]["search"]["jobs"])
+    return collect(f"{INFERENCE}/search/{{job}}.json", job=jobs, **wildcards)
+
+
+def predictive_inputs(wildcards):
+    """All that makes a training mock, but for the halos of any simulation."""
+    suite, statistics = SUITES["training"], wildcards.analysis.split("+")
+    files = catalog_sources(suite) | ({} if PLAN.periodic else {"window": rules.window.output[0]})
+    files["halos"] = collect(files["halos"], sim=suite.simulations) if suite.halos else []
+    own = {f"code_{name}": ancient(PLAN.stamps[name].files) for name in statistics}
+    stamps = [*PLAN.measurement_stamps(suite, *statistics), PLAN.stamp_path("predictive")]
+    return files | own | {"settings": stamps}
+
+
 def print_results():
-    for name, what in (("corner.png", "Plot"), ("summary.csv", "Summary")):
-        for path in for_each_posterior(name):
-            if Path(path).exists():
-                print(f"{what}: {path}")
+    for path in for_each_posterior("verdict.txt"):
+        if Path(path).exists():
+            print(f"Plots and summary: {Path(path).parent}\n  {Path(path).read_text().strip()}")
+    if Path(page := f"{RESULTS}/report/index.html").exists():
+        print(f"Report: {page}")

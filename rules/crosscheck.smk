@@ -13,6 +13,8 @@ rule nbodykit_points:
         f"{LOGS}/nbodykit/points.log",
     conda:
         "../envs/main.yaml"
+    resources:
+        **needs("window"),
     script:
         "../workflow/scripts/nbodykit_points.py"
 
@@ -27,6 +29,8 @@ rule nbodykit_power:
         f"{LOGS}/nbodykit/power.log",
     conda:
         "../envs/nbodykit.yaml"
+    resources:
+        **needs("nbodykit"),
     shell:
         "python {input.script:q} {input.points:q} {output:q} > {log:q} 2>&1"
 
@@ -42,5 +46,7 @@ rule nbodykit:
         f"{LOGS}/nbodykit/comparison.log",
     conda:
         "../envs/main.yaml"
+    resources:
+        **needs("summary"),
     script:
         "../workflow/scripts/nbodykit_plot.py"

@@ -8,8 +8,13 @@ rule halos:
         f"{RESULTS}/halos/{{suite}}/{{sim}}.parquet",
     log:
         f"{LOGS}/halos/{{suite}}/{{sim}}.log",
+    group:
+        lambda wildcards: box_group(wildcards.suite, wildcards.sim)
     conda:
         "../envs/main.yaml"
+    resources:
+        **needs("halos", lambda wildcards: box_volume(SUITES[wildcards.suite])),
+        turn=1,
     script:
         "../workflow/scripts/halos.py"
 
@@ -18,7 +23,9 @@ rule rockstar:
     """Find the halos of a box that has a snapshot and no list."""
     input:
         settings=ancient([PLAN.stamp_path("halos-{suite}")]),
-        snapshot=lambda wildcards: ancient(SUITES[wildcards.suite].snapshot_for(wildcards.sim) or []),
+        snapshot=lambda wildcards: ancient(
+            SUITES[wildcards.suite].snapshot_for(wildcards.sim) or []
+        ),
         cosmologies=cosmology_table,
     output:
         f"{RESULTS}/rockstar/{{suite}}/{{sim}}.list",
@@ -27,5 +34,7 @@ rule rockstar:
     conda:
         "../envs/rockstar.yaml"
     threads: 8
+    resources:
+        **needs("rockstar"),
     script:
         "../workflow/scripts/rockstar.py"

@@ -1,14 +1,38 @@
+rule search:
+    """Try settings of the recipe with Optuna. The flow takes the best of all these jobs."""
+    input:
+        settings=[PLAN.stamp_path("flow")],
+        table=training_table,
+    output:
+        f"{INFERENCE}/search/{{job}}.json",
+    log:
+        f"{LOGS}/search/{{analysis}}/kmax-{{k_max}}/{{job}}.log",
+    conda:
+        "../envs/main.yaml"
+    resources:
+        **training_needs(runs=3 * PLAN.config["inference"]["search"]["trials"]),
+    params:
+        device=PLAN.config["inference"]["device"],
+    script:
+        "../workflow/scripts/search.py"
+
+
 rule flow:
     """Train the flow on the scales below k_max."""
     input:
         settings=[PLAN.stamp_path("flow")],
-        table=f"{RESULTS}/tables/{{analysis}}/training.parquet",
+        table=training_table,
+        searches=searches,
     output:
         f"{INFERENCE}/flow.npz",
     log:
         f"{LOGS}/flow/{{analysis}}/kmax-{{k_max}}.log",
     conda:
         "../envs/main.yaml"
+    resources:
+        **training_needs(),
+    params:
+        device=PLAN.config["inference"]["device"],
     script:
         "../workflow/scripts/flow.py"
 
@@ -25,5 +49,7 @@ rule posterior:
         f"{LOGS}/posterior/{{analysis}}/kmax-{{k_max}}.log",
     conda:
         "../envs/main.yaml"
+    resources:
+        **needs("posterior"),
     script:
         "../workflow/scripts/posterior.py"

@@ -6,14 +6,20 @@ for suite in SUITES.values():
             f"measure_{suite.name}"
         input:
             **measured_from(suite),
-            window=rules.window.output[0],
+            window=[] if PLAN.periodic else rules.window.output[0],
+            code=own_statistic,
             settings=PLAN.measurement_stamps(suite, "{statistic}"),
         output:
             per_draw("{statistic}", suite),
         log:
             f"{LOGS}/{{statistic}}/{suite.name}/{{sim}}.log",
+        group:
+            lambda wildcards, name=suite.name: box_group(name, wildcards.sim)
         conda:
             "../envs/main.yaml"
+        resources:
+            **measuring_needs(suite, lambda wildcards: [wildcards.statistic], suite.draws),
+            turn=1,
         script:
             "../workflow/scripts/measure.py"
 
@@ -30,5 +36,7 @@ rule table:
         f"{LOGS}/tables/{{analysis}}/{{suite}}.log",
     conda:
         "../envs/main.yaml"
+    resources:
+        **needs("table", table_size()),
     script:
         "../workflow/scripts/table.py"

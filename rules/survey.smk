@@ -25,6 +25,8 @@ rule geometry:
         f"{LOGS}/geometry.log",
     conda:
         "../envs/main.yaml"
+    resources:
+        **needs("geometry"),
     script:
         "../workflow/scripts/geometry.py"
 
@@ -40,6 +42,8 @@ rule placement:
         f"{LOGS}/placement-{{box_size}}.log",
     conda:
         "../envs/main.yaml"
+    resources:
+        **needs("placement"),
     script:
         "../workflow/scripts/placement.py"
 
@@ -55,5 +59,12 @@ rule window:
         f"{LOGS}/window.log",
     conda:
         "../envs/main.yaml"
+    resources:
+        **needs(
+            "window",
+            PLAN.config["measurement"]["randoms"]
+            / 4e6
+            * max(PLAN.stamps["window"].settings["k_max"] / 0.5, 1) ** 3,
+        ),
     script:
         "../workflow/scripts/window.py"

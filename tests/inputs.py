@@ -43,6 +43,7 @@ def write_snapshot(folder, cosmology, box_size, clumps=300, blocks=8):
     members = np.repeat(centres, 150, axis=0) + rng.normal(0, 0.5, (150 * clumps, 3))
     position = np.vstack([members, rng.uniform(0, box_size, (900 * clumps, 3))]) % box_size
     velocity = rng.normal(0, 500, position.shape)
+    mass = cosmology.matter_density * box_size**3 / len(position)
     total = np.array([0, len(position), 0, 0, 0, 0], np.uint32)
     folder.mkdir(parents=True)
     for number, rows in enumerate(np.array_split(rng.permutation(len(position)), blocks)):
@@ -52,7 +53,7 @@ def write_snapshot(folder, cosmology, box_size, clumps=300, blocks=8):
                 OmegaLambda=1 - cosmology.omega_m, HubbleParam=cosmology.h,
                 NumFilesPerSnapshot=blocks, NumPart_Total=total, NumPart_Total_HighWord=0 * total,
                 NumPart_ThisFile=np.array([0, len(rows), 0, 0, 0, 0], np.int32),
-                MassTable=[0, cosmology.matter_density * box_size**3 / len(position) / 1e10, 0, 0, 0, 0],
+                MassTable=[0, mass / 1e10, 0, 0, 0, 0],
             )  # fmt: skip
             datasets = {
                 "Coordinates": (1000 * position[rows]).astype(np.float32),

@@ -86,7 +86,7 @@ def paper(folder, url):
             "box_size": 250,
         },
         test_suites=[suite | {"simulations": 1, "draws": 2} for suite in full["test_suites"]],
-        **{key: tiny[key] for key in ("k_max", "measurement", "inference")},
+        **{key: tiny[key] for key in ("k_max", "measurement", "inference", "validation")},
     )
 
 
@@ -129,7 +129,7 @@ def test_a_box_goes_from_its_snapshot_through_rockstar(finished):
 def test_nbodykit_is_handed_the_points_that_we_measure(finished):
     from simbigflow.report.crosscheck import plot_crosscheck
     from simbigflow.statistics.fkp import Fluctuation, Points
-    from simbigflow.statistics.power import Power
+    from simbigflow.statistics.power import power as measure_power
     from simbigflow.statistics.window import Window
 
     assert finished.planned("nbodykit") == {
@@ -149,7 +149,10 @@ def test_nbodykit_is_handed_the_points_that_we_measure(finished):
         Points(points["random_position"].T), alpha * points["random_weight"] * fkp["random"],
         points["random_nbar"] * fkp["random"],
     )  # fmt: skip
-    again, ours = Power(mesh, 0.15)(fluctuation), finished.results / "power/observation/0/0.parquet"
+    again, ours = (
+        measure_power(fluctuation, 0.15).columns(),
+        finished.results / "power/observation/0/0.parquet",
+    )
     assert again["p2"] == pytest.approx(pd.read_parquet(ours).p2.to_numpy(), abs=1)
     store.write_csv(finished.folder / "again.csv", again)
     plot_crosscheck(ours, finished.folder / "again.csv", finished.folder / "comparison.png")

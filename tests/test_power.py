@@ -9,7 +9,7 @@ from simbigflow.cli import main
 from simbigflow.cosmology import FIDUCIAL, distance
 from simbigflow.statistics.catalogs import effective_area, fluctuation_of
 from simbigflow.statistics.fkp import Fluctuation, Points
-from simbigflow.statistics.power import Power
+from simbigflow.statistics.power import power as measure_power
 from simbigflow.statistics.window import Window, shell_randoms
 from simbigflow.survey.catalog import Catalog
 from simbigflow.survey.sky import Cuts, angles
@@ -45,7 +45,7 @@ def test_multipoles_equal_a_direct_sum(patch):
     galaxies, randoms = clumped_catalog(cuts, 450, rng), scattered_catalog(cuts, 900, rng)
     nbar = np.full(450, 3e-4), np.full(900, 3e-4)
     fluctuation = fluctuation_of(galaxies, randoms, k_max, nbar)
-    power = Power(fluctuation.mesh, k_max)(fluctuation)
+    power = measure_power(fluctuation, k_max).columns()
     shot = fluctuation.self_count(2) / fluctuation.normalization(2)
 
     for row in (3, len(power["k"]) // 3, -1):
@@ -92,7 +92,7 @@ def unclustered(geometry, count, seed):
 
 def test_unclustered_points_have_no_signal(cmass_like, window):
     fluctuation = window.fluctuation(unclustered(cmass_like, 100_000, 3))
-    power = Power(window.mesh, 0.2)(fluctuation)
+    power = measure_power(fluctuation, 0.2).columns()
     shot = fluctuation.self_count(2) / fluctuation.normalization(2)
     for name, order in (("p0", 0), ("p2", 2), ("p4", 4)):
         # The survey fills a third of its box, so only a third of the modes are independent.
@@ -111,9 +111,8 @@ def test_painted_shells_equal_explicit_randoms(cmass_like, randoms, window, tmp_
         np.repeat(by_shells.random_weights, randoms.shape[2]),
         np.repeat(by_shells.weighted_nbar, randoms.shape[2]),
     )  # fmt: skip
-    power = Power(window.mesh, 0.2)
-    first, second = power(by_shells), power(by_points)
-    for name in Power.values:
+    first, second = (measure_power(each, 0.2).vectors for each in (by_shells, by_points))
+    for name in first:
         assert first[name] == pytest.approx(second[name], abs=2.0)  # the shot noise is 2e4
 
 

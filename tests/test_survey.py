@@ -12,7 +12,7 @@ from scipy.spatial.distance import pdist
 from helpers import CMASS_CUTS, as_galaxies
 from simbigflow.cosmology import FIDUCIAL, Cosmology, distance
 from simbigflow.seeds import Seeds
-from simbigflow.statistics.power import Power
+from simbigflow.statistics.power import power as measure_power
 from simbigflow.statistics.window import Window, shell_randoms
 from simbigflow.survey.collisions import close_pairs, collided
 from simbigflow.survey.geometry import Geometry
@@ -134,12 +134,13 @@ def test_redshift_space_gives_kaisers_quadrupole(whole_sky):
 
     randoms = shell_randoms(geometry, FIDUCIAL.omega_m, 2_000_000, rng)
     window = Window.from_randoms(randoms, geometry, FIDUCIAL.omega_m, 0.2)
-    survey, measure = SkySurvey(geometry, SIMBIG_PLACEMENT, 0, 0), Power(window.mesh, 0.2)
+    survey = SkySurvey(geometry, SIMBIG_PLACEMENT, 0, 0)
     total = np.zeros(2)
     # The undisturbed lattice has noise that is not Poisson, so it is measured and taken off.
     boxes = {1: as_galaxies(position, 1000.0, velocity), -1: as_galaxies(position - shift, 1000.0)}
     for view, sign in product(range(2), boxes):
-        power = measure(window.fluctuation(survey.observe(boxes[sign], FIDUCIAL, Seeds(view))))
+        catalog = survey.observe(boxes[sign], FIDUCIAL, Seeds(view))
+        power = measure_power(window.fluctuation(catalog), 0.2).columns()
         weights = power["modes"] * (power["k"] > 0.12)
         total += [sign * np.average(power[name], weights=weights) / 2 for name in ("p0", "p2")]
     f = growth_rate

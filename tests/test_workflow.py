@@ -1,15 +1,22 @@
+import os
+import re
 import shutil
 
 import numpy as np
 import pandas as pd
 import pytest
+from getdist import loadMCSamples
 
+from helpers import ROOT
 from simbigflow import store
+from simbigflow.cli import main
 from simbigflow.parameters import NAMES
-from workflows import Workflow
+from workflows import TABLE, Workflow
 
-TABLE = "tables/power/training.parquet"
-INFERENCE = {"flow": 1, "posterior": 1, "summary": 1}
+INFERENCE = dict.fromkeys(["flow", "posterior", "challenge", "predictive", "summary", "report"], 1)
+OBSERVATION = {"catalogs_observation": 1, "measure_observation": 1}
+ALL_MOCKS = {"measure_training": 6, "table": 1}
+SURVEY = {"geometry": 1, "placement": 1, "window": 1}
 
 
 @pytest.fixture(scope="module")
@@ -38,7 +45,7 @@ def test_the_table_has_a_row_for_every_mock(finished):
 
 def test_the_run_ends_in_a_labelled_posterior(finished):
     folder = finished.results / "inference/power/kmax-0.1"
-    assert finished.target("inference/power/kmax-0.1/corner.png") in finished.output
+    assert finished.target("inference/power/kmax-0.1") in finished.output
     assert (folder / "corner.png").stat().st_size > 10_000
     assert pd.read_csv(folder / "summary.csv").approximate.all()
     for path in finished.results.rglob("*.parquet"):
@@ -104,11 +111,122 @@ def test_the_real_cmass_sample_runs_to_a_posterior(public_data, tmp_path):
             "match_nz": True,
         },
         measurement={"randoms": 1_000_000},
+        validation={"builtin_k_max": 0.1},
+        k_max=[0.1, 0.5],
     )
-    workflow.run()
+    assert "k_max is held to 0.1" in workflow.run()
+    assert [path.name for path in (workflow.results / "inference/power").iterdir()] == ["kmax-0.1"]
+    assert "Kobayashi et al. 2021" in (workflow.results / "report/index.html").read_text()
     observed = pd.read_parquet(workflow.results / "tables/power/observation.parquet").iloc[0]
     reference = pd.read_csv(boss / "power_reference.csv")
     assert observed.galaxies == pytest.approx(109_636, rel=1e-3)
     assert observed.nbar == pytest.approx(3.2e-4, rel=0.03)
     assert observed.p0[-20:].mean() == pytest.approx(reference.p0[10:30].mean(), rel=0.03)
     assert len(pd.read_parquet(workflow.results / "inference/power/kmax-0.1/posterior.parquet"))
+
+
+def test_the_report_is_one_page_and_getdist_opens_the_chain(finished):
+    page = (finished.results / "report/index.html").read_text()
+    assert [source[:22] for source in re.findall(r'src="([^"]*)', page)] == [
+        "data:image/png;base64,"
+    ] * 7
+    assert (
+        "Approximate" in page and "Coverage is untested" in page and "collision_rate: 0.6" in page
+    )
+    folder = finished.results / "inference/power/kmax-0.1"
+    chain = loadMCSamples(str(folder / "chain"), no_cache=True)
+    assert chain.mean("sigma_8") == pytest.approx(
+        pd.read_parquet(folder / "posterior.parquet").sigma_8.mean()
+    )
+
+
+@pytest.mark.parametrize("forget", [False, True], ids=["with .snakemake", "without"])
+def test_exactly_what_a_setting_alters_is_rerun(forget, copy, builtin_masks):
+    if forget:
+        shutil.rmtree(copy.folder / ".snakemake")
+    assert copy.planned(priors={"alpha": [0.2, 1.0]}) == ALL_MOCKS | INFERENCE
+    assert (
+        copy.planned(training={"simulations": 8}) == {"measure_training": 2, "table": 1} | INFERENCE
+    )
+    new_mask = {"footprint": str(builtin_masks[0])}
+    assert (
+        copy.planned(survey=new_mask) == SURVEY | OBSERVATION | ALL_MOCKS | {"table": 2} | INFERENCE
+    )
+    assert copy.planned(priors={"A_shot": [-100, 100]}) == {"table": 1} | INFERENCE
+    assert copy.planned(training={"box_size": 250.0}, inference={"device": "cuda"}) == {}
+
+
+def test_touching_every_file_of_the_checkout_reruns_nothing(tmp_path):
+    for name in ("rules", "config", "envs", "profiles", "workflow/scripts"):
+        shutil.copytree(ROOT / name, tmp_path / "checkout" / name)
+    shutil.copy(ROOT / "Snakefile", tmp_path / "checkout")
+    workflow = Workflow(
+        tmp_path,
+        root=tmp_path / "checkout",
+        survey={"geometry": "box"},
+        training={"simulations": 1},
+    )
+    workflow.run(workflow.target(TABLE))
+    for path in (tmp_path / "checkout").rglob("*"):
+        path.touch()
+    with (tmp_path / "checkout/workflow/scripts/measure.py").open("a") as script:
+        script.write("# a comment\n")
+    assert workflow.planned(workflow.target(TABLE)) == {}
+
+
+def test_results_of_an_older_forward_model_are_remade(copy):
+    stamp = copy.results / "settings/catalogs-training.json"
+    times = stamp.stat().st_atime, stamp.stat().st_mtime
+    stamp.write_text(re.sub(r'"catalogs": \d+', '"catalogs": 0', stamp.read_text()))
+    os.utime(stamp, times)
+    assert copy.planned() == ALL_MOCKS | INFERENCE
+
+
+def test_old_and_new_rows_never_share_a_table(copy, monkeypatch, capsys):
+    """Even if copying has made the old mocks look newer than their settings."""
+    changes = {"survey": {"collision_rate": 0.3}}
+    copy.run(copy.target("power/training/0/0.parquet"), **changes)
+    monkeypatch.chdir(copy.folder)
+    overlays = [str(ROOT / "config/tiny.yaml"), "settings.yaml", "changes.yaml"]
+    main(["status", "--configfile", *overlays])
+    assert re.search(
+        r"training +power +1 of 6.*core-hours.*k < 0.1: to do", capsys.readouterr().out, re.S
+    )
+
+    shutil.rmtree(copy.folder / ".snakemake")
+    for path in copy.results.glob("power/training/*/*"):
+        path.touch()
+    status, output = copy.attempt(copy.target(TABLE), **changes)
+    assert status != 0 and "made with other settings" in output
+    assert not (copy.results / TABLE).exists()
+    main(["status", "--configfile", *overlays])
+    assert re.search("Failed: .*training.log: these were made with other", capsys.readouterr().out)
+
+
+def test_new_statistics_are_measured_on_kept_catalogs_and_repeat_nothing(tmp_path):
+    suite = {
+        "name": "other",
+        "halos": "builtin_heavy",
+        "occupation": "incomplete",
+        "simulations": 1,
+        "draws": 2,
+    }
+    workflow = Workflow(
+        tmp_path, keep={"catalogs": True}, survey={"geometry": "box"}, test_suites=[suite],
+        k_max=[0.12], observation={"label": "<b>$my_{ mock"},
+        statistics={"voids": {"file": str(ROOT / "docs/examples/void_probability.py")}},
+    )  # fmt: skip
+    workflow.run("tables")
+    workflow.settings["analyses"] = ["power", "power+bispectrum+voids"]
+    measures = {"measure_training": 12, "measure_other": 2, "measure_observation": 2, "table": 3}
+    assert workflow.planned("tables") == measures
+
+    workflow.run(inference={"search": {"jobs": 1, "trials": 2}})
+    table = pd.read_parquet(workflow.results / "tables/power+bispectrum+voids/training.parquet")
+    assert {"p0", "b0", "q0", "k_bispectrum", "void_probability", "k_voids"} <= set(table)
+    coverage = pd.read_csv(
+        workflow.results / "inference/power+bispectrum+voids/kmax-0.12/coverage.csv"
+    )
+    assert set(coverage.suite) == {"held_out", "other", "held_out, recalibrated"}
+    assert (workflow.results / "report/comparison.png").exists()
+    assert "&lt;b&gt;$my_{ mock" in (workflow.results / "report/index.html").read_text()

@@ -11,6 +11,7 @@ import yaml
 
 from helpers import ROOT
 
+TABLE = "tables/power/training.parquet"
 ENVIRONMENT = os.environ | {
     "PATH": f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}"
 }

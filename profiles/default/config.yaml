@@ -4,3 +4,6 @@
 # checkout reruns nothing unless it changes a result.
 rerun-triggers: [mtime]
 rerun-incomplete: true
+
+# Snakemake's lock outlives a killed run. rules/runtime.smk takes one that ends with its process.
+nolock: true

@@ -2,7 +2,11 @@ from simbigflow.inference import train
 from simbigflow.pipeline.jobs import job
 
 with job(snakemake.log[0], snakemake.input.settings) as settings:
-    options = {key: value for key, value in settings["flow"].items() if key != "version"}
-    k_max = float(snakemake.wildcards.k_max)
-    model = train(snakemake.input.table, k_max, threads=snakemake.threads, **options)
+    options = {key: settings["flow"][key] for key in ("recipe", "seed", "max_epochs", "held_out")}
+    if snakemake.input.searches:
+        from simbigflow.inference.search import best_recipe
+
+        options["recipe"] = best_recipe(snakemake.input.searches)
+    options |= {"threads": snakemake.threads, "device": snakemake.params.device}
+    model = train(snakemake.input.table, float(snakemake.wildcards.k_max), **options)
     model.save(snakemake.output[0])

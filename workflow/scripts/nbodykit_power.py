@@ -1,4 +1,4 @@
-"""Usage: nbodykit_power.py POINTS.npz OUT.csv. It runs in envs/nbodykit.yaml, without simbigflow."""
+"""Usage: nbodykit_power.py POINTS.npz OUT.csv. It runs in envs/nbodykit.yaml."""
 
 import sys
 

@@ -1,6 +1,6 @@
 from simbigflow.pipeline.jobs import job
-from simbigflow.report import plot_corner, write_summary
+from simbigflow.report.results import write_results
 
+files = snakemake.input
 with job(snakemake.log[0]):
-    write_summary(snakemake.input.posterior, snakemake.output.table)
-    plot_corner(snakemake.input.posterior, snakemake.output.corner)
+    write_results(files.posterior, files.challenge, files.observation)

@@ -15,15 +15,27 @@ def main(arguments: Sequence[str] | None = None) -> None:
 
 
 def _power(options: argparse.Namespace) -> None:
+    from simbigflow.statistics.power import power
+
+    _measure(options, power, ["k_low", "k", "modes", "p0", "p2", "p4"])
+
+
+def _bispectrum(options: argparse.Namespace) -> None:
+    from simbigflow.statistics.bispectrum import bispectrum
+
+    _measure(options, bispectrum, ["k1", "k2", "k3", "b0", "q0"])
+
+
+def _measure(options: argparse.Namespace, statistic: Callable, names: list[str]) -> None:
     from simbigflow.statistics.catalogs import read_fluctuation
-    from simbigflow.statistics.power import Power
     from simbigflow.store import write_csv
 
     fluctuation = read_fluctuation(
         options.galaxies, options.randoms, options.k_max,
         options.weights, options.nbar_column, options.omega_m,
     )  # fmt: skip
-    write_csv(options.out, Power(fluctuation.mesh, options.k_max)(fluctuation))
+    columns = statistic(fluctuation, options.k_max).columns()
+    write_csv(options.out, {name: columns[name] for name in names})
 
 
 def _halos(options: argparse.Namespace) -> None:
@@ -51,7 +63,23 @@ def _sample(options: argparse.Namespace) -> None:
     from simbigflow.inference import Model, sample
 
     model = Model.load(options.model)
-    sample(model, options.table, options.out, samples=options.samples, seed=options.seed)
+    flagged = sample(model, options.table, options.out, samples=options.samples, seed=options.seed)
+    for row, reasons in list(flagged.items())[:20]:
+        print(f"unreliable: row {row} is unlike the training mocks: {'; '.join(reasons)}")
+    print(f"the guard flags {len(flagged)} row(s); the file's metadata lists them")
+
+
+def _init(options: argparse.Namespace) -> None:
+    from simbigflow.workdir import init
+
+    init(options.folder)
+    print(f"In {options.folder}, edit config/config.yaml and run `snakemake --cores all`.")
+
+
+def _status(options: argparse.Namespace) -> None:
+    from simbigflow.pipeline.status import load_plan, status
+
+    print(status(load_plan(options.configfile, options.config)))
 
 
 def _within(low: float, high: float, kind: type = float) -> Callable[[str], float]:
@@ -69,22 +97,33 @@ def _parser() -> argparse.ArgumentParser:
     )
     commands = parser.add_subparsers(required=True, metavar="COMMAND")
 
-    def command(name: str, run: Callable, summary: str, out: str) -> Callable:
+    def command(name: str, run: Callable, summary: str, out: str | None = None) -> Callable:
         subparser = commands.add_parser(name, help=summary, description=summary)
         subparser.set_defaults(run=run)
-        subparser.add_argument("--out", required=True, metavar=out, help="the file to write")
+        if out:
+            subparser.add_argument("--out", required=True, metavar=out, help="the file to write")
         return subparser.add_argument
 
-    add = command("power", _power, "Measure P0, P2 and P4 of a survey.", "FILE.csv")
-    add("galaxies", help="FITS, Parquet or CSV, with RA, DEC and Z")
-    add("randoms", help="the same, for the randoms")
-    add(
-        "--weights", type=lambda text: [name.strip() for name in text.split(",")], default=[],
-        metavar="COLUMN,...", help="completeness weights, which multiply; FKP weights are added",
-    )  # fmt: skip
-    add("--nbar-column", metavar="COLUMN", help="n(z) in (h/Mpc)^3 (default: estimate it)")
-    add("--k-max", type=_within(0.01, 5), default=0.5, help="in h/Mpc (default: %(default)s)")
-    add("--omega-m", type=_within(0.01, 1), default=0.3175, help="for distances (%(default)s)")
+    add = command("init", _init, "Set up a folder in which to run the workflow.")
+    add("folder", metavar="DIR")
+
+    add = command("status", _status, "Show what is done, what failed, and what is still needed.")
+    add("--configfile", nargs="+", default=[], metavar="FILE", help="as given to snakemake")
+    add("--config", nargs="+", default=[], metavar="KEY=VALUE", help="likewise")
+
+    for add in (
+        command("power", _power, "Measure P0, P2 and P4 of a survey.", "FILE.csv"),
+        command("bispectrum", _bispectrum, "Measure B0 and Q0 of a survey.", "FILE.csv"),
+    ):
+        add("galaxies", help="FITS, Parquet or CSV, with RA, DEC and Z")
+        add("randoms", help="the same, for the randoms")
+        add(
+            "--weights", type=lambda text: [name.strip() for name in text.split(",")], default=[],
+            metavar="COLUMN,...", help="completeness weights, which multiply; FKP's are added",
+        )  # fmt: skip
+        add("--nbar-column", metavar="COLUMN", help="n(z) in (h/Mpc)^3 (default: estimate it)")
+        add("--k-max", type=_within(0.02, 5), default=0.5, help="in h/Mpc (default: %(default)s)")
+        add("--omega-m", type=_within(0.01, 1), default=0.3175, help="for distances (%(default)s)")
 
     add = command("halos", _halos, "Convert a halo file to host halos.", "FILE.parquet")
     add("path", help="a Rockstar list, FoF groups, a CompaSO folder, or Parquet, FITS or CSV")
@@ -101,7 +140,7 @@ def _parser() -> argparse.ArgumentParser:
 
     add = command("train", _train, "Train a flow on a table of mocks.", "MODEL")
     add("table", help="Parquet, with sim, the 15 parameters, nbar, k, p0, p2 and p4")
-    add("--k-max", type=_within(0.01, 5), default=0.5, help="in h/Mpc (default: %(default)s)")
+    add("--k-max", type=_within(0.01, 5), help="in h/Mpc (default: all of the table)")
     add("--recipe", choices=["default", "paper"], default="default")
     add("--seed", type=_within(0, 2**31, int), default=0)
     add("--threads", type=_within(1, 1024, int), default=1)

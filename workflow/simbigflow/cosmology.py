@@ -5,7 +5,15 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-__all__ = ["FIDUCIAL", "GRAVITY", "SPEED_OF_LIGHT", "Cosmology", "distance", "expansion_rate"]
+__all__ = [
+    "FIDUCIAL",
+    "GRAVITY",
+    "SPEED_OF_LIGHT",
+    "Cosmology",
+    "distance",
+    "expansion_rate",
+    "top_hat",
+]
 
 SPEED_OF_LIGHT = 299_792.458  # km/s
 GRAVITY = 4.30091727e-9  # Mpc (km/s)^2 / Msun
@@ -26,6 +34,12 @@ def distance(omega_m: float, z: ArrayLike) -> np.ndarray:
         expansion = 1 + z * ((node + 1) / 2)
         total += weight / np.sqrt(omega_m * expansion * expansion * expansion + (1 - omega_m))
     return SPEED_OF_LIGHT / 100 * z / 2 * total
+
+
+def top_hat(x: np.ndarray) -> np.ndarray:
+    """The Fourier transform of a unit sphere at x = kR."""
+    x = np.maximum(x, 1e-3)
+    return 3 * (np.sin(x) - x * np.cos(x)) / x**3
 
 
 @dataclass(frozen=True)

@@ -1,5 +1,6 @@
 """Results on disk. Every file is written whole or not at all, and says what made it."""
 
+import glob
 import json
 import os
 from collections.abc import Iterator, Mapping
@@ -30,7 +31,9 @@ def whole_file(path: PathLike) -> Iterator[Path]:
     """Yield a scratch path with the same ending, which becomes `path` if the block succeeds."""
     final = Path(path)
     final.parent.mkdir(parents=True, exist_ok=True)
-    partial = final.with_name(f".partial-{final.name}")
+    for abandoned in final.parent.glob(f".partial-{'?' * 8}-{glob.escape(final.name)}"):
+        abandoned.unlink(missing_ok=True)
+    partial = final.with_name(f".partial-{os.urandom(4).hex()}-{final.name}")
     try:
         yield partial
         partial.replace(final)

@@ -64,7 +64,7 @@ def run_rockstar(
 
 
 def _supervise(folder: Path, time_limit: float) -> str | None:
-    """Run the server and its workers, echo what they print, and say what went wrong, if anything."""
+    """Run the server and its workers, echo what they print, and return any fault."""
     started = last_sign = time.monotonic()
     processes: list[subprocess.Popen] = []
     cpu_seconds = 0.0

@@ -1,8 +1,9 @@
 """Fields on the periodic lattice of the built-in simulation."""
 
 import ducc0
-import numba
 import numpy as np
+
+from simbigflow.compiled import kernel
 
 __all__ = ["Lattice"]
 
@@ -90,7 +91,7 @@ class Lattice:
         )  # fmt: skip
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _multiply(
     out: np.ndarray, modes: np.ndarray, steps: np.ndarray, radial: np.ndarray, along: np.ndarray
 ) -> None:
@@ -101,7 +102,7 @@ def _multiply(
                 out[i, j, k] = modes[i, j, k] * (factor * along[2, k]) * values[np.uint32(k * k)]
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _mix(
     out: np.ndarray,
     modes: np.ndarray,
@@ -117,7 +118,7 @@ def _mix(
                 out[i, j, k] = (modes[i, j, k] + share * other[i, j, k]) * values[np.uint32(k * k)]
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _add_minor(total: np.ndarray, trace: np.ndarray, field: np.ndarray, diagonal: bool) -> None:
     for i in range(len(total)):
         if diagonal:

@@ -6,18 +6,12 @@ from colossus.cosmology.power_spectrum import modelEisenstein98
 from colossus.halo.concentration import modelIshiyama21
 from colossus.lss.mass_function import modelTinker08
 
-from simbigflow.cosmology import Cosmology
+from simbigflow.cosmology import Cosmology, top_hat
 
-__all__ = ["LinearTheory", "top_hat"]
+__all__ = ["LinearTheory"]
 
 _K = np.geomspace(1e-4, 200, 2000)
 _CMB_TEMPERATURE = 2.7255
-
-
-def top_hat(x: np.ndarray) -> np.ndarray:
-    """The Fourier transform of a unit sphere at x = kR."""
-    x = np.maximum(x, 1e-3)
-    return 3 * (np.sin(x) - x * np.cos(x)) / x**3
 
 
 class LinearTheory:

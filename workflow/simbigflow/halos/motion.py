@@ -1,12 +1,12 @@
-"""Move the halos: second-order Lagrangian perturbation theory, then one step of real gravity.
+"""Move the halos by second-order Lagrangian perturbation theory, with one kick of real gravity.
 
-As in COLA (Tassev et al. 2013), only the force that the theory leaves out is applied. It is taken
-once, from the final density, and assumed to have grown as a power of the growth factor.
+As in COLA (Tassev et al. 2013), the kick is only the force that the theory leaves out. It is taken
+once, from the final density. Where it is strong, halos also get random, orbital velocities.
 """
 
-import numba
 import numpy as np
 
+from simbigflow.compiled import kernel
 from simbigflow.cosmology import Cosmology
 from simbigflow.halos.calibration import Calibration
 from simbigflow.halos.lattice import Lattice
@@ -52,23 +52,23 @@ def move(
     place = (first + second) / cell + bodies.centre
 
     contrast = lattice.modes(_deposit(place, bodies.cells, lattice.size))
-    lattice.filter(contrast, np.exp(-0.5 * lattice.k**2 * calibration.softening**2))
     halos = np.flatnonzero(bodies.halo >= 0)
     place, first, second = (values.take(halos, axis=1) for values in (place, first, second))
     # Forces are in units in which the linear force equals the linear displacement.
     missing = -_gradient(lattice.potential_derivative(contrast), place) / cell
     missing -= first + 10 / 3 * second
 
-    position = place * cell + calibration.drift * missing
+    position = place * cell
     position -= lattice.box_size * np.floor(position / lattice.box_size)
     waves = calibration.wave_motion * cosmology.sigma_8 * cosmology.growth(z)
-    spread = np.sqrt(waves**2 + calibration.orbital_motion**2 * (missing**2).mean(axis=0))
+    orbits = calibration.orbital_motion * bodies.cells[halos] ** calibration.orbital_slope
+    spread = np.sqrt(waves**2 + orbits**2 * (missing**2).mean(axis=0))
     first += calibration.kick * missing + spread * rng.standard_normal(first.shape, np.float32)
     rates = omega ** (5 / 9) * first + 2 * omega ** (6 / 11) * second
     return position, cosmology.velocity_per_distance(z) * rates
 
 
-@numba.njit(cache=True)
+@kernel
 def _number(owner: np.ndarray, halos: int) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
     size, half = len(owner), len(owner) // 2
     body_of = np.full(halos + half**3, -1, dtype=np.int32)
@@ -97,7 +97,7 @@ def _number(owner: np.ndarray, halos: int) -> tuple[np.ndarray, np.ndarray, np.n
     return halo[:count], sums[:count, 3].copy(), centre
 
 
-@numba.njit(cache=True)
+@kernel
 def _sum_by_body(field: np.ndarray, body: np.ndarray, count: int) -> np.ndarray:
     total = np.zeros(count, dtype=np.float32)
     for cell in range(len(field)):
@@ -105,7 +105,7 @@ def _sum_by_body(field: np.ndarray, body: np.ndarray, count: int) -> np.ndarray:
     return total
 
 
-@numba.njit(inline="always")
+@kernel(inline="always")
 def _corners(x: float, size: int) -> tuple[tuple[int, float], tuple[int, float]]:
     """The two nodes around x, with their cloud-in-cell shares. Negative indices wrap."""
     low = np.floor(np.float64(x))
@@ -114,7 +114,7 @@ def _corners(x: float, size: int) -> tuple[tuple[int, float], tuple[int, float]]
     return (node, 1 - (x - low)), (node + 1, x - low)
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _deposit(place: np.ndarray, mass: np.ndarray, size: int) -> np.ndarray:
     density = np.zeros((size, size, size), dtype=np.float32)
     for body in range(len(mass)):
@@ -126,7 +126,7 @@ def _deposit(place: np.ndarray, mass: np.ndarray, size: int) -> np.ndarray:
     return density
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _gradient(field: np.ndarray, place: np.ndarray) -> np.ndarray:
     """Per cell, by central differences read out as `_deposit` paints: no body pulls on itself."""
     size, gradient = len(field), np.empty_like(place)

@@ -5,8 +5,9 @@ smoothed on their own scale, and larger ones take their matter first. Here the m
 so the abundance is exact, and only the places are found.
 """
 
-import numba
 import numpy as np
+
+from simbigflow.compiled import kernel
 
 __all__ = ["Patches"]
 
@@ -47,7 +48,7 @@ class Patches:
             ceiling = floor
 
 
-@numba.njit(cache=True)
+@kernel
 def _free_between(
     height: np.ndarray, owner: np.ndarray, floor: np.float32, ceiling: np.float32
 ) -> np.ndarray:
@@ -59,7 +60,7 @@ def _free_between(
     return found[:count]
 
 
-@numba.njit(cache=True)
+@kernel
 def _claim(
     owner: np.ndarray,
     peak: np.ndarray,

@@ -8,11 +8,11 @@ from itertools import pairwise
 
 import numpy as np
 
-from simbigflow.cosmology import Cosmology
+from simbigflow.cosmology import Cosmology, top_hat
 from simbigflow.halos.calibration import Calibration
 from simbigflow.halos.catalog import Halos
 from simbigflow.halos.lattice import Lattice
-from simbigflow.halos.linear import LinearTheory, top_hat
+from simbigflow.halos.linear import LinearTheory
 from simbigflow.halos.motion import Bodies, move
 from simbigflow.halos.patches import Patches
 
@@ -97,12 +97,12 @@ def _find_patches(
         lattice.size, np.maximum(np.rint(cells), 1).astype(np.int32), calibration.reach
     )
     power, cell = theory.power(lattice.k), lattice.box_size / lattice.size
-    edges = [0, *(np.count_nonzero(cells >= step) for step in MASS_STEPS), len(cells)]
+    edges = [0, *(int(np.sum(cells >= step)) for step in MASS_STEPS), len(cells)]
     steps = [(start, stop) for start, stop in pairwise(edges) if stop > start]
     for start, stop in steps:
         radius = cell * np.cbrt(3 / (4 * np.pi) * cells[[(start + stop) // 2]].astype(float))
         window, sigma = top_hat(lattice.k * radius), theory.sigma(radius)[0]
-        scatter = calibration.barrier_scatter * sigma**calibration.barrier_slope
+        scatter = calibration.scatter(theory.cosmology, sigma)
         # White noise stands for the threshold's scatter and for waves too short for the lattice.
         missing = max((1 + scatter**2) * sigma**2 - lattice.variance(power * window**2), 0)
         share = np.sqrt(missing / lattice.variance(window**2))

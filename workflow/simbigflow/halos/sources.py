@@ -6,6 +6,7 @@ from typing import Protocol
 
 from simbigflow.cosmology import Cosmology
 from simbigflow.errors import InputError
+from simbigflow.halos.calibration import CALIBRATIONS
 from simbigflow.halos.catalog import Halos
 from simbigflow.inputs import read_numbers, require
 from simbigflow.parameters import COSMOLOGICAL, Prior
@@ -30,6 +31,7 @@ class BuiltinSource:
     suite: str
     box_size: float
     redshift: float
+    kind: str = "builtin"
 
     def cosmology(self, simulation: int) -> Cosmology:
         from scipy.stats import qmc
@@ -43,7 +45,9 @@ class BuiltinSource:
         from simbigflow.halos.simulation import simulate
 
         rng = Seeds(self.seed, self.suite, simulation).stream("halos")
-        return simulate(self.cosmology(simulation), rng, self.box_size, self.redshift)
+        return simulate(
+            self.cosmology(simulation), rng, self.box_size, self.redshift, CALIBRATIONS[self.kind]
+        )
 
 
 @dataclass(frozen=True)

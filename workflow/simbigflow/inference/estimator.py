@@ -63,7 +63,13 @@ def _build_flow(
     # With its own standardization off, sbi takes only the shapes from these batches.
     shapes = torch.zeros(2, parameters), torch.zeros(2, context), "none", "none"
     if settings.builder == "maf":
-        return build_maf(*shapes, settings.width, settings.transforms, num_blocks=settings.layers)
+        return build_maf(
+            *shapes,
+            settings.width,
+            settings.transforms,
+            num_blocks=settings.layers,
+            dropout_probability=settings.dropout,
+        )
     hidden = [settings.width] * settings.layers
     if settings.builder == "zuko_maf":
         flow = build_zuko_maf(*shapes, hidden, settings.transforms, activation=nn.SiLU)

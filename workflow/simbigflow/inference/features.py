@@ -1,4 +1,6 @@
-"""The fixed step from a data vector to numbers of order one, for the default recipe."""
+"""The step from a data vector to a few numbers, for the default recipe and the guard."""
+
+from itertools import pairwise, starmap
 
 import numpy as np
 import torch
@@ -10,30 +12,104 @@ __all__ = ["Features", "Whitening"]
 
 _LEVEL_UNIT = 5e3  # of P0, (Mpc/h)^3
 _BAND_UNIT = 300.0  # of k P, (Mpc/h)^2; a CMASS-like monopole is well into asinh's log regime
+_COMPONENTS = 10
 
 
 class Features(nn.Module):
-    """log nbar, asinh of P0's level, then asinh of k P_ell in broad bands.
-
-    The level, P0's mean over the last third of the bins, is taken out of P0 first, so that A_shot
-    moves that one feature only. asinh acts as a logarithm that also takes negative power.
-    """
-
-    bands: Tensor
+    """log nbar, then a few numbers for each vector: `parts` says which are whose."""
 
     def __init__(self, layout: Layout, bands: dict[str, list[float]]) -> None:
         super().__init__()
         self.layout = layout
-        blocks = [_band_means(np.array(k), *bands[name]) for name, k in layout.scales.items()]
-        self.register_buffer("bands", torch.block_diag(*blocks).float() / _BAND_UNIT)
-        self.size = 2 + self.bands.shape[1]
+        self.reducers: dict[str, _Bands | _Components] = {
+            name: _Bands(np.array(k), bands[name], levelled=name == "p0")
+            if name in bands
+            else _Components(len(k))
+            for name, k in layout.scales.items()
+        }
+        self.stored = nn.ModuleList(self.reducers.values())
+        ends = np.cumsum([0, 1, *(len(each.labels) for each in self.reducers.values())]).tolist()
+        self.parts = dict(
+            zip(["nbar", *self.reducers], starmap(slice, pairwise(ends)), strict=True)
+        )
+        self.size = ends[-1]
+
+    def fit(self, data: Tensor) -> None:
+        for name, reducer in self.reducers.items():
+            if isinstance(reducer, _Components):
+                reducer.fit(data[..., self.layout.entries(name)])
 
     def forward(self, data: Tensor) -> Tensor:
-        spectra = {name: data[..., self.layout.entries(name)] for name in self.layout.scales}
-        level = spectra["p0"][..., 2 * spectra["p0"].shape[-1] // 3 :].mean(-1, keepdim=True)
-        spectra["p0"] = spectra["p0"] - level
-        bands = torch.cat(list(spectra.values()), -1) @ self.bands
-        return torch.cat([data[..., :1].log(), (level / _LEVEL_UNIT).asinh(), bands.asinh()], -1)
+        parts = [each(data[..., self.layout.entries(name)]) for name, each in self.reducers.items()]
+        return torch.cat([data[..., :1].log(), *parts], -1)
+
+    def roughness(self, data: Tensor) -> Tensor:
+        """For each vector, the log of the scatter that its features leave out."""
+        parts = [r.roughness(data[..., self.layout.entries(n)]) for n, r in self.reducers.items()]
+        return torch.stack(parts, -1)
+
+
+class _Bands(nn.Module):
+    """asinh of k P_ell in broad bands. asinh acts as a logarithm that also takes negative power.
+
+    If `levelled`, the mean over the last third of the bins is taken out and comes first, so that
+    A_shot moves that one feature only.
+    """
+
+    means: Tensor
+
+    def __init__(self, k: np.ndarray, widths: list[float], levelled: bool) -> None:
+        super().__init__()
+        self.register_buffer("means", _band_means(k, *widths).float() / _BAND_UNIT)
+        self._levelled = levelled
+        ranges = [k[column.numpy() > 0] for column in self.means.T]
+        self.labels = [" in its level at high k"] * levelled
+        self.labels += [f" at k = {band[0]:.3f} to {band[-1]:.3f}" for band in ranges]
+
+    def forward(self, values: Tensor) -> Tensor:
+        if not self._levelled:
+            return (values @ self.means).asinh()
+        level = values[..., 2 * values.shape[-1] // 3 :].mean(-1, keepdim=True)
+        return torch.cat([level / _LEVEL_UNIT, (values - level) @ self.means], -1).asinh()
+
+    def roughness(self, values: Tensor) -> Tensor:
+        steps = values.diff(n=min(2, values.shape[-1] - 1)).square()
+        windows = steps.tensor_split(max(1, steps.shape[-1] // 8), -1)
+        return torch.stack([(window.mean(-1) + 1).log() / 2 for window in windows]).mean(0)
+
+
+class _Components(nn.Module):
+    """The leading principal components of a vector of any length, after asinh of each entry."""
+
+    unit: Tensor
+    mean: Tensor
+    axes: Tensor
+
+    def __init__(self, size: int) -> None:
+        super().__init__()
+        self.labels = [""] * min(size, _COMPONENTS)
+        self.register_buffer("unit", torch.ones(size))
+        self.register_buffer("mean", torch.zeros(size))
+        self.register_buffer("axes", torch.zeros(size, len(self.labels)))
+
+    def fit(self, values: Tensor) -> None:
+        self.unit = values.abs().median(0).values.clamp(min=1e-12)
+        self.mean = (values / self.unit).asinh().mean(0)
+        count = min(len(self.labels), len(values))
+        extra = min(count + 10, *values.shape)
+        self.axes[:, :count] = torch.svd_lowrank(self._centred(values), extra, niter=4)[2][
+            :, :count
+        ]
+
+    def forward(self, values: Tensor) -> Tensor:
+        return self._centred(values) @ self.axes
+
+    def roughness(self, values: Tensor) -> Tensor:
+        rest = self._centred(values) - self(values) @ self.axes.T
+        return (rest.square().mean(-1) + 1e-6).log() / 2
+
+    def _centred(self, values: Tensor) -> Tensor:
+        return (values / self.unit).asinh() - self.mean
 
 
 class Whitening(nn.Module):

@@ -11,6 +11,7 @@ from sbi.inference import DirectPosterior
 
 from simbigflow.errors import InputError, reading
 from simbigflow.inference.estimator import Estimator
+from simbigflow.inference.guard import Guard
 from simbigflow.inference.prior import JointPrior, describe_priors
 from simbigflow.inference.recipes import Recipe
 from simbigflow.inference.table import Layout, Table
@@ -30,6 +31,8 @@ class Model:
     ) -> None:
         self.recipe, self.layout, self.priors, self.provenance = recipe, layout, priors, provenance
         self.estimator = Estimator(recipe, layout, JointPrior(priors)).eval()
+        self.guard = Guard(layout, provenance["rows"])
+        self._stored = torch.nn.ModuleDict({"estimator": self.estimator, "guard": self.guard})
 
     def posterior(self) -> DirectPosterior:
         """sbi's posterior over `parameters.NAMES`. Its `x` is a row of `data`."""
@@ -38,6 +41,14 @@ class Model:
     def data(self, table_path: PathLike) -> torch.Tensor:
         """A table's data vectors, one a row, in physical units and cut at this model's k_max."""
         return torch.from_numpy(Table(table_path).data(self.layout)).float()
+
+    def objections(self, table: Table) -> list[list[str]]:
+        """For each row, the reasons not to trust its posterior; none if it is like the mocks."""
+        reasons = self.guard.objections(torch.from_numpy(table.data(self.layout)).float())
+        ours, theirs = self.provenance["fingerprint"], table.metadata.get("fingerprint")
+        if ours and theirs and ours != theirs:
+            return [["it was measured with other settings than the mocks", *row] for row in reasons]
+        return reasons
 
     def save(self, path: PathLike) -> None:
         """Write a NumPy .npz archive: the weights, and JSON text under `metadata`."""
@@ -48,7 +59,7 @@ class Model:
             "provenance": self.provenance,
             "versions": {name: version(name) for name in ("sbi", "torch", "zuko")},
         }
-        arrays = {name: value.numpy() for name, value in self.estimator.state_dict().items()}
+        arrays = {name: value.numpy() for name, value in self._stored.state_dict().items()}
         with whole_file(path) as partial, partial.open("wb") as file:
             np.savez(file, metadata=json.dumps(header(_KIND, metadata)), **arrays)
 
@@ -70,7 +81,7 @@ class Model:
                     parse_priors(metadata["priors"]),
                     metadata["provenance"],
                 )
-            model.estimator.load_state_dict({k: torch.from_numpy(v) for k, v in arrays.items()})
+            model._stored.load_state_dict({k: torch.from_numpy(v) for k, v in arrays.items()})
         except (KeyError, TypeError, RuntimeError) as error:
             raise InputError(
                 f"{path}: the model cannot be rebuilt from its settings and weights "

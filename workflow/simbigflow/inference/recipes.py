@@ -3,7 +3,15 @@
 from dataclasses import dataclass, replace
 from typing import Any, Literal
 
-__all__ = ["RECIPES", "CompressionSettings", "FlowSettings", "Recipe", "Schedule", "choose_recipe"]
+__all__ = [
+    "BANDS",
+    "RECIPES",
+    "CompressionSettings",
+    "FlowSettings",
+    "Recipe",
+    "Schedule",
+    "choose_recipe",
+]
 
 
 @dataclass(frozen=True)
@@ -47,6 +55,7 @@ class FlowSettings:
     layers: int
     schedule: Schedule
     bins: int = 6  # of each spline, for zuko_nsf
+    dropout: float = 0.0  # for maf
 
 
 @dataclass(frozen=True)
@@ -72,6 +81,9 @@ class Recipe:
         )
 
 
+# P0 keeps the BAO, and the noisier multipoles do not.
+BANDS = {"p0": [0.01, 0.1], "p2": [0.04, 0.4], "p4": [0.08, 0.8]}
+
 RECIPES = {
     "default": Recipe(
         "default",
@@ -88,8 +100,7 @@ RECIPES = {
             folds=8,
             width=128,
             layers=3,
-            # P0 keeps the BAO, and the noisier multipoles do not.
-            bands={"p0": [0.01, 0.1], "p2": [0.04, 0.4], "p4": [0.08, 0.8]},
+            bands=BANDS,
             whitening_floor=0.01,
             cosmology_weight=0.5,
             schedule=Schedule(learning_rate=5e-3, batch_size=128, epochs=60, decay=10.0),

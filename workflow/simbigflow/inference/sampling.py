@@ -1,5 +1,7 @@
 """Posterior samples for every row of a table."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import torch
 from tqdm.auto import tqdm
@@ -11,21 +13,25 @@ from simbigflow.inference.runtime import repeatable
 from simbigflow.inference.table import Table
 from simbigflow.store import PathLike, write_columns
 
-__all__ = ["sample"]
+__all__ = ["draw_rows", "sample"]
 
 _DRAWS_AT_ONCE = 10_000
+MAX_DRAWS = 2e8  # 24 GB
 
 
 def sample(
     model: Model, table_path: PathLike, out_path: PathLike, *, samples: int, seed: int = 0
-) -> None:
-    """Write `samples` draws for each row as Parquet: `row`, and one column per parameter."""
-    if samples < 1:
-        raise InputError(f"samples must be at least 1, not {samples}")
+) -> dict[int, list[str]]:
+    """Write `samples` draws for each row as Parquet: `row`, and one column per parameter.
+
+    Returns the guard's objections, by row. The file's metadata has them too.
+    """
     table = Table(table_path)
-    data = torch.from_numpy(table.data(model.layout)).float()
+    if not 1 <= samples <= MAX_DRAWS / len(table):
+        raise InputError(f"samples must be at least 1, and at most {MAX_DRAWS:.0e} over all rows")
     names = list(model.priors)
     is_mock = len(table) == 1 and all(name in table for name in names)
+    objections = {row: reasons for row, reasons in enumerate(model.objections(table)) if reasons}
     metadata = {
         "k_max": model.layout.k_max,
         "priors": describe_priors(model.priors),
@@ -35,19 +41,31 @@ def sample(
         "label": table.metadata.get("label"),
         "truth": {name: float(table.numbers(name)[0]) for name in names} if is_mock else None,
         "seed": seed,
+        "objections": objections,
     }
-
     draws = np.empty((len(names), len(table), samples))
-    rows = max(1, _DRAWS_AT_ONCE // samples)
-    with repeatable(seed, "sample"), torch.no_grad():
-        for row in tqdm(range(0, len(table), rows), "sampling", leave=False, disable=None):
-            for first in range(0, samples, _DRAWS_AT_ONCE):
-                count = min(_DRAWS_AT_ONCE, samples - first)
-                theta = model.estimator.draw(count, data[row : row + rows])
-                draws[:, row : row + rows, first : first + count] = theta.numpy().T
-    if len(bad := np.flatnonzero(np.isnan(draws).any(axis=(0, 2)))):
-        raise table.error(f"row {bad[0]} is so far from the training mocks that the flow overflows")
-
+    for rows, theta in draw_rows(model, table, samples, seed):
+        draws[:, rows] = theta
     columns: dict[str, np.ndarray] = {"row": np.repeat(np.arange(len(table)), samples)}
     columns |= {name: values.ravel() for name, values in zip(names, draws, strict=True)}
     write_columns(out_path, columns, "posterior", metadata)
+    return objections
+
+
+def draw_rows(
+    model: Model, table: Table, samples: int, seed: int
+) -> Iterator[tuple[slice, np.ndarray]]:
+    """A few rows at a time: which, and their draws as (parameters, rows, samples)."""
+    data = torch.from_numpy(table.data(model.layout)).float()
+    step = max(1, _DRAWS_AT_ONCE // samples)
+    counts = np.diff([*range(0, samples, _DRAWS_AT_ONCE), samples]).tolist()
+    for row in tqdm(range(0, len(table), step), "sampling", leave=False, disable=None):
+        with repeatable(seed, f"sample {row}"), torch.no_grad():
+            theta = torch.cat(
+                [model.estimator.draw(count, data[row : row + step]) for count in counts]
+            )
+        if len(bad := np.flatnonzero(theta.isnan().any(2).any(0))):
+            raise table.error(
+                f"row {row + bad[0]} is so far from the mocks that the flow overflows"
+            )
+        yield slice(row, row + step), theta.numpy().T

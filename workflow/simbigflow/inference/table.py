@@ -1,5 +1,7 @@
 """Read and check a table of mocks or observations, and cut it to a data vector."""
 
+import copy
+import math
 from collections.abc import Mapping
 from dataclasses import dataclass
 
@@ -12,10 +14,11 @@ from simbigflow.errors import InputError, reading
 from simbigflow.parameters import NAMES, PAPER_PRIORS, Prior, parse_priors
 from simbigflow.store import PathLike, read_metadata
 
-__all__ = ["STATISTICS", "Layout", "Table"]
+__all__ = ["POWER", "Layout", "Table"]
 
-# Each list column of the data vector, and the list column that gives its scales in h/Mpc.
-STATISTICS = {"p0": "k", "p2": "k", "p4": "k"}
+# Each list column of the data vector, and the list column that gives its scales in h/Mpc. A
+# table may name others in its metadata.
+POWER = {"p0": "k", "p2": "k", "p4": "k"}
 _SAME_SCALE = 1e-4  # relative
 _LARGEST = 1e18  # whose square float32 still holds
 
@@ -46,6 +49,7 @@ class Table:
         self.metadata = read_metadata(path)
         with reading(path), pq.ParquetFile(path) as file:
             self._table = file.read(use_threads=False)
+        self._vectors = self.metadata.get("vectors", POWER)
         if len(self) == 0:
             raise self.error("the table has no rows")
 
@@ -58,38 +62,47 @@ class Table:
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.path}: {cause}")
 
-    def layout(self, k_max: float) -> Layout:
-        """The bins with k < `k_max`, which must lie within the table's range."""
-        scales = {}
-        for statistic, column in STATISTICS.items():
-            k = self._scales(column)
-            # Without stated edges, the range ends where the next bin would have been.
-            end = self.metadata.get("k_edges", [k[-1] + np.diff(k, prepend=0)[-1]])[-1]
-            if k_max > end * (1 + _SAME_SCALE):
-                raise self.error(f"k_max = {k_max:g} is past the last bin, at k = {k[-1]:.4g}")
+    def layout(self, k_max: float | None) -> Layout:
+        """The entries with k < `k_max`, which must lie within the table's range; None for all."""
+        scales = {name: self._scales(column) for name, column in self._vectors.items()}
+        # Unless it is stated, the range ends where the next bin would have been.
+        ends = [k.max() + np.diff(np.unique(k), prepend=0)[-1] for k in scales.values()]
+        end = self.metadata.get("k_max", min(ends))
+        k_max = end if k_max is None else k_max
+        if k_max > end * (1 + _SAME_SCALE):
+            raise self.error(f"k_max = {k_max:g} is past the last bin, which ends by k = {end:.4g}")
+        for name, k in scales.items():
             if np.count_nonzero(k < k_max) < 2:
-                raise self.error(f"k_max = {k_max:g} leaves fewer than two bins")
-            scales[statistic] = k[k < k_max].tolist()
-        return Layout(float(k_max), scales)
+                raise self.error(f"k_max = {k_max:g} leaves fewer than two bins of {name}")
+        return Layout(float(k_max), {name: k[k < k_max].tolist() for name, k in scales.items()})
 
     def data(self, layout: Layout) -> np.ndarray:
-        """The data vectors, (rows, layout.size): nbar in (h/Mpc)^3 and spectra in (Mpc/h)^3."""
+        """The data vectors, (rows, layout.size): nbar in (h/Mpc)^3, then the statistics."""
         nbar = self.numbers("nbar")
         self._require(nbar > 0, "nbar is not positive")
         parts = [nbar[:, None]]
         for statistic, wanted in layout.scales.items():
-            k = self._scales(STATISTICS[statistic])
+            values = self._lists(statistic)
+            k = self._scales(self._vectors.get(statistic, "k"))
             found = k[k < layout.k_max]
             if len(found) != len(wanted) or not np.allclose(found, wanted, _SAME_SCALE, atol=0):
                 raise self.error(
                     f"its k bins differ from the model's: {len(found)} below {layout.k_max:g}, "
-                    f"from k = {k[0]:.6g}, against {len(wanted)} from k = {wanted[0]:.6g}"
+                    f"from k = {k[0]:.6g}, against {len(wanted)} from k = {wanted[0]:.6g}. "
+                    "Is k in h/Mpc, and measured with the mocks' survey and settings?"
                 )
-            values = self._lists(statistic)
             if values.shape[1] != len(k):
                 raise self.error(f"{statistic} has {values.shape[1]} entries for {len(k)} bins")
-            parts.append(self._finite(statistic, values[:, : len(found)]))
+            parts.append(self._finite(statistic, values[:, k < layout.k_max]))
         return np.hstack(parts)
+
+    def split(self, share: float) -> tuple["Table", "Table"]:
+        """The rows of the first simulations, and those of the last `share` of them."""
+        number = self.simulations()
+        is_last = number > number.max() - math.ceil(share * (number.max() + 1) - 1e-9)
+        first, last = copy.copy(self), copy.copy(self)
+        first._table, last._table = self._table.filter(~is_last), self._table.filter(is_last)
+        return first, last
 
     def priors(self) -> dict[str, Prior]:
         """The priors that the table states, and the paper's for the rest."""
@@ -147,7 +160,7 @@ class Table:
     def _scales(self, name: str) -> np.ndarray:
         k = self._finite(name, self._lists(name))
         self._require(np.isclose(k, k[0], _SAME_SCALE, atol=0), f"{name} differs from row 0's")
-        if np.any(np.diff(k[0], prepend=0) <= 0):
+        if np.any(np.diff(k[0], prepend=0) <= 0) and name == "k":
             raise self.error(f"{name} must be positive and increasing")
         return k[0]
 

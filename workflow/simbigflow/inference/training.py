@@ -11,7 +11,13 @@ from simbigflow.errors import InputError
 from simbigflow.inference.compression import Compression, Summary
 from simbigflow.inference.descent import descend
 from simbigflow.inference.model import Model
-from simbigflow.inference.recipes import RECIPES, CompressionSettings, Schedule, choose_recipe
+from simbigflow.inference.recipes import (
+    RECIPES,
+    CompressionSettings,
+    Recipe,
+    Schedule,
+    choose_recipe,
+)
 from simbigflow.inference.runtime import find_device, repeatable
 from simbigflow.inference.table import Table
 from simbigflow.parameters import COSMOLOGICAL
@@ -23,26 +29,30 @@ MIN_SIMULATIONS = 5
 
 
 def train(
-    table_path: PathLike,
-    k_max: float,
+    table_path: PathLike | Table,
+    k_max: float | None = None,
     *,
-    recipe: str = "default",
+    recipe: str | Recipe = "default",
     seed: int = 0,
     threads: int = 1,
     device: str = "cpu",
     max_epochs: int | None = None,
+    held_out: float = 0.0,
 ) -> Model:
     """Learn the posterior given nbar and the bins with k < `k_max` (h/Mpc).
 
-    `max_epochs` caps each network's epochs. The same seed, threads and device give the same
-    model, which is returned on the CPU.
+    `max_epochs` caps each network's epochs. The last `held_out` share of the simulations is left
+    unseen. The same seed, threads and device give the same model, which is returned on the CPU.
     """
-    if recipe not in RECIPES:
+    if isinstance(recipe, str) and recipe not in RECIPES:
         raise InputError(f"unknown recipe {recipe!r}: choose from {', '.join(RECIPES)}")
     if threads < 1 or (max_epochs is not None and max_epochs < 1):
         raise InputError("threads and max_epochs must be at least 1")
     where = find_device(device)
-    table = Table(table_path)
+    table = table_path if isinstance(table_path, Table) else Table(table_path)
+    table, _ = table.split(held_out)
+    if len(table) == 0:
+        raise table.error("too few simulations: none is left for training")
     layout, priors, simulations = table.layout(k_max), table.priors(), table.simulations()
     data, theta = table.data(layout), table.parameters(priors)
     count = int(simulations.max()) + 1
@@ -58,9 +68,12 @@ def train(
         "simulations": count,
         "seed": seed,
         "max_epochs": max_epochs,
+        "held_out": held_out,
     }
     with repeatable(seed, "train", threads):
-        model = Model(choose_recipe(recipe, count), layout, priors, provenance)
+        chosen = choose_recipe(recipe, count) if isinstance(recipe, str) else recipe
+        model = Model(chosen, layout, priors, provenance)
+        model.guard.fit(torch.from_numpy(data).float(), simulations)
         _Training(model, theta, data, simulations, where, max_epochs).run()
     return model
 
@@ -98,6 +111,7 @@ class _Training:
         The flows then learn the errors made on new simulations, however much the networks
         memorize of their own.
         """
+        compression.features.fit(self.data)
         compression.whitening.fit(compression.features(self.data), settings.whitening_floor)
         inputs = compression.inputs(self.data)
         outputs = self.z.new_empty(len(self.z), 2 * self.z.shape[1])
@@ -134,7 +148,7 @@ class _Training:
         """(z, data) with a new A_shot from the prior: exact, as it only adds a constant to P0."""
         prior = self.estimator.prior
         column = prior.names.index("A_shot")
-        if column not in prior.free:
+        if column not in prior.free or "p0" not in self.model.layout.scales:
             return self.z, self.data
         z, data = self.z.clone(), self.data.clone()
         z[:, prior.free.index(column)] = torch.randn(len(z))

@@ -21,7 +21,7 @@ from simbigflow.seeds import Seeds
 from simbigflow.statistics import UNITS
 from simbigflow.statistics.multipoles import bin_edges
 from simbigflow.statistics.periodic import BoxWindow
-from simbigflow.statistics.power import Power
+from simbigflow.statistics.power import power
 from simbigflow.survey.periodic import BoxSurvey
 
 __all__ = ["box_spectra", "write_box_power"]
@@ -63,7 +63,6 @@ def box_spectra(
     boxes: dict[Cosmology, list[int]] = {}
     for number, row in enumerate(rows):
         boxes.setdefault(Cosmology(*(float(row[name]) for name in COSMOLOGICAL)), []).append(number)
-    edges, power = np.empty(0), None
     for cosmology, numbers in boxes.items():
         seeds = Seeds(seed, f"box {astuple(cosmology)}")
         hosts = Hosts(simulate(cosmology, seeds.stream("halos"), box_size, REDSHIFT, calibration))
@@ -72,17 +71,15 @@ def box_spectra(
             galaxies = hosts.populate(hod, seeds.stream(f"galaxies {hod}"))
             catalog = BoxSurvey(REDSHIFT).observe(galaxies, cosmology, seeds)
             centres = rows[number].get("k")
-            wanted = bin_edges(k_max) if centres is None else _edges_around(centres)
-            if power is None or not np.array_equal(edges, wanted):
-                edges, window = wanted, BoxWindow(box_size, wanted[-1])
-                power = Power(window.mesh, window.k_max, edges)
+            edges = bin_edges(k_max) if centres is None else _edges_around(centres)
+            window = BoxWindow(box_size, edges[-1])
             if len(catalog) < 2:
                 raise InputError(f"row {number + 1}: this HOD gives no galaxies")
-            measured = power(window.fluctuation(catalog))
+            found = power(window.fluctuation(catalog), window.k_max, edges)
             # A bin of the row's that holds no mode of the box is interpolated.
-            k = measured["k"] if centres is None else centres
-            at = k if len(k) != len(measured["k"]) else measured["k"]
-            spectrum = {name: np.interp(at, measured["k"], measured[name]) for name in Power.values}
+            k = found.k if centres is None else centres
+            at = found.k if len(k) == len(found.k) else k
+            spectrum = {name: np.interp(at, found.k, v) for name, v in found.vectors.items()}
             yield number, {"nbar": window.nbar(catalog), "k": k, **spectrum}
 
 

@@ -7,7 +7,9 @@ from typing import Any
 from simbigflow.halos.catalog import Halos
 from simbigflow.pipeline.halos import halo_source
 from simbigflow.pipeline.stamps import Settings
+from simbigflow.statistics.fkp import AnyCatalog
 from simbigflow.survey.catalog import Catalog
+from simbigflow.survey.periodic import BoxCatalog
 
 __all__ = ["catalogs_from"]
 
@@ -16,7 +18,7 @@ _STAGES = ("geometry", "halos", "placement", "catalogs")
 
 def catalogs_from(
     settings: Settings, files: Mapping[str, Any], simulation: int, draws: int
-) -> Iterator[Catalog]:
+) -> Iterator[AnyCatalog]:
     """Start from the latest stage among `files`.
 
     That is stored `catalogs`; or a `real` catalog; or stored `halos`; or else the built-in
@@ -24,7 +26,8 @@ def catalogs_from(
     """
     settings = {stage: settings[stage] for stage in _STAGES if stage in settings}
     if files.get("catalogs"):
-        yield from map(Catalog.load, files["catalogs"])
+        kind = BoxCatalog if settings["geometry"].get("periodic") else Catalog
+        yield from map(kind.load, files["catalogs"])
     elif files.get("real"):
         from simbigflow.survey.geometry import Geometry
         from simbigflow.survey.observed import read_observed
@@ -38,5 +41,5 @@ def catalogs_from(
 
         stored = files.get("halos")
         halos = Halos.load(stored) if stored else halo_source(settings["halos"]).halos(simulation)
-        survey = load_survey(settings, files["geometry"], files["placement"], files.get("observed"))
+        survey = load_survey(settings, *map(files.get, ("geometry", "placement", "observed")))
         yield from mock_catalogs(settings, halos, survey, simulation, range(draws))

@@ -62,9 +62,11 @@ class Check:
                 partial(Geometry.from_files, plan.masks[0], plan.masks[1:], cuts)
             )
         if plan.catalog:
-            arguments = plan.catalog, config["observation"]["weights"]
-            whole = partial(read_observed, *arguments, geometry) if geometry else None
-            self._attempt(whole or partial(read_sky_table, *arguments), plan.catalog)
+            path, weights = plan.catalog, config["observation"]["weights"]
+            if geometry:
+                self._attempt(lambda: read_observed(path, weights, geometry), path)
+            else:
+                self._attempt(lambda: read_sky_table(path, weights), path)
 
     def _check_suite(self, suite: Suite) -> None:
         settings = self.plan.stamps[f"halos-{suite.name}"].settings
@@ -101,4 +103,4 @@ def _outside_priors(suite: Suite, number: int, cosmology: Cosmology | None) -> I
     priors = parse_priors(suite.priors)
     for name in COSMOLOGICAL if cosmology else ():
         if not priors[name].low <= (value := getattr(cosmology, name)) <= priors[name].high:
-            yield f"{suite.cosmologies}: {name} = {value:g} of simulation {number} is outside priors.{name}"
+            yield f"{suite.cosmologies}: {name} = {value:g} of box {number} is outside its prior"

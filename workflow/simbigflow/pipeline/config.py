@@ -11,6 +11,7 @@ import yaml
 
 from simbigflow.errors import InputError
 from simbigflow.parameters import VALID, parse_priors
+from simbigflow.statistics import BUILTIN
 from simbigflow.store import PathLike
 from simbigflow.survey.sky import Cuts
 
@@ -87,6 +88,11 @@ def _contradictions(config: Config) -> Iterator[str]:
     survey, real = config["survey"], config["observation"]["catalog"] is not None
     if real and survey["footprint"] == "builtin":
         yield "survey.footprint: a real catalog needs its own masks, not the built-in ones"
+    if real and survey["geometry"] == "box":
+        yield "survey.geometry: a real catalog needs `sky`"
+    for name in {name for analysis in config["analyses"] for name in analysis.split("+")}:
+        if name not in BUILTIN and name not in config["statistics"]:
+            yield f"analyses: {name} is neither one of {', '.join(BUILTIN)} nor under statistics"
     if survey["match_nz"] and not real:
         yield "survey.match_nz: needs observation.catalog"
     if isinstance(survey["placement"], dict):

@@ -26,4 +26,4 @@ def halo_source(
         return FileSource(
             paths or {}, dict.fromkeys(paths or {}, fixed), *box, settings["min_mass"]
         )
-    return BuiltinSource(priors, settings["seed"], settings["suite"], *box)
+    return BuiltinSource(priors, settings["seed"], settings["suite"], *box, settings["kind"])

@@ -1,5 +1,9 @@
-"""What every job of the workflow does around its work."""
+"""What every job of the workflow does around its work, and what its log then says."""
 
+import re
+import resource
+import sys
+import time
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
 from pathlib import Path
@@ -9,19 +13,42 @@ from simbigflow.errors import InputError, plain_errors
 from simbigflow.pipeline.stamps import Settings, read_settings
 from simbigflow.store import PathLike
 
-__all__ = ["job"]
+__all__ = ["cpu_seconds_in", "failure_in", "job", "last_line"]
 
 
 @contextmanager
 def job(log: PathLike, stamps: Iterable[PathLike] = ()) -> Iterator[Settings]:
-    """Yield the settings in `stamps`, and send output to `log`. A failure shows in both places."""
+    """Yield the settings in `stamps`, and send output to `log`. A failure shows in both places.
+
+    The log's last line starts with `done:` or `error:`, unless the job is running or was killed.
+    """
     with plain_errors(), Path(log).open("w", buffering=1) as file:
+        print(time.strftime("started: %Y-%m-%d %H:%M:%S"), file=file)
         try:
             with redirect_stdout(file), redirect_stderr(file):
                 yield read_settings(stamps)
-        except (InputError, OSError) as error:
-            print(f"\nerror: {error}", file=file)
+        except Exception as error:
+            if not isinstance(error, InputError | OSError):
+                print_exc(file=file)
+            print("\nerror:", *(str(error) or repr(error)).split(), file=file)
             raise
-        except Exception:
-            print_exc(file=file)
-            raise
+        peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
+        megabytes = peak / (1e6 if sys.platform == "darwin" else 1e3)
+        print(f"\ndone: {time.process_time():.1f} s of CPU, {megabytes:.0f} MB", file=file)
+
+
+def last_line(log: PathLike) -> str | None:
+    """None if there is no such log."""
+    if not Path(log).exists():
+        return None
+    return Path(log).read_text(errors="replace").rstrip().rpartition("\n")[2]
+
+
+def failure_in(log: PathLike) -> str | None:
+    line = last_line(log) or ""
+    return line.removeprefix("error: ") if line.startswith("error:") else None
+
+
+def cpu_seconds_in(log: PathLike) -> float | None:
+    match = re.match(r"done: ([\d.]+) s", last_line(log) or "")
+    return float(match[1]) if match else None

@@ -1,23 +1,16 @@
 """Which settings each stage depends on."""
 
 from collections.abc import Sequence
+from math import inf
 from pathlib import Path
 from urllib.parse import quote
 
-from simbigflow.errors import InputError
 from simbigflow.parameters import COSMOLOGICAL, HOD
 from simbigflow.pipeline.config import Config, resolve_path
-from simbigflow.pipeline.stamps import Stamp, read_stamp
+from simbigflow.pipeline.stamps import VERSIONS, Stamp, read_stamp
 from simbigflow.pipeline.suites import Suite, suites_of
-from simbigflow.statistics import BUILTIN
 
-__all__ = ["VERSIONS", "Plan"]
-
-# Raise a number when a change in the code alters that stage's results: they are then made again.
-# tests/test_versions.py fails if the results change and the number does not.
-VERSIONS = {
-    "simulation": 1, "halos": 1, "geometry": 1, "catalogs": 1, "window": 1, "power": 1, "flow": 1,
-}  # fmt: skip
+__all__ = ["Plan"]
 
 
 class Plan:
@@ -29,14 +22,19 @@ class Plan:
         self.suites = suites_of(config)
         self.analyses = {name: name.split("+") for name in config["analyses"]}
         self.statistics = sorted({name for names in self.analyses.values() for name in names})
-        if unknown := set(self.statistics) - set(BUILTIN):
-            raise InputError(f"analyses: {sorted(unknown)} is not among {sorted(BUILTIN)}")
+        self.periodic = config["survey"]["geometry"] == "box"
 
         survey, catalog = config["survey"], config["observation"]["catalog"]
         self.catalog = resolve_path(config, catalog) if catalog else None
         self.builtin_masks = survey["footprint"] == "builtin"
         masks = survey["vetoes"] if self.builtin_masks else [survey["footprint"], *survey["vetoes"]]
         self.masks = [resolve_path(config, path) for path in masks]
+        self.test_suites = [name for name in self.suites if name not in ("training", "observation")]
+        self.k_limit = (
+            config["validation"]["builtin_k_max"] if self._is_approximate_for_real() else inf
+        )
+        self.k_max = sorted({min(k, self.k_limit) for k in config["k_max"]})
+        self.notes = [self.held_to_limit()] if self.k_max != config["k_max"] else []
         self.downloads = self._downloads()
         self.stamps = self._stamps()
 
@@ -45,6 +43,15 @@ class Plan:
 
     def is_real(self, suite: Suite) -> bool:
         return suite.name == "observation" and self.catalog is not None
+
+    def held_to_limit(self) -> str:
+        return (
+            f"k_max is held to {self.k_limit:g} h/Mpc (validation.builtin_k_max): beyond it the "
+            "built-in simulation is not shown to be good enough for real data."
+        )
+
+    def _is_approximate_for_real(self) -> bool:
+        return self.catalog is not None and not self.suites["training"].halos
 
     def stores_halos(self, suite: Suite) -> bool:
         return bool(suite.halos) or self.config["keep"]["halos"]
@@ -77,18 +84,24 @@ class Plan:
 
     def _stamps(self) -> dict[str, Stamp]:
         config, survey = self.config, self.config["survey"]
-        geometry = {"cuts": survey["cuts"], "builtin": self.builtin_masks}
-        flow = {key: value for key, value in config["inference"].items() if key != "samples"}
+        sky = {"cuts": survey["cuts"], "builtin": self.builtin_masks}
+        geometry = {"periodic": True} if self.periodic else sky
+        inference, seed = config["inference"], {"seed": config["seed"]}
+        flow = {key: inference[key] for key in ("recipe", "max_epochs", "held_out", "search")}
+        tests = {"samples": config["validation"]["samples"], "suites": self.test_suites}
         shared = [
             _versioned("geometry", geometry, self.masks),
             Stamp("placement", {"placement": survey["placement"]}),
             self._window_stamp(),
-            *(
-                _versioned(name, {"min_galaxies": config["measurement"]["min_galaxies"]})
-                for name in self.statistics
+            *map(self._statistic_stamp, self.statistics),
+            _versioned("flow", flow | seed),
+            Stamp("posterior", {"samples": inference["samples"]} | seed),
+            Stamp("challenge", tests | seed),
+            Stamp("predictive", config["validation"]["predictive"] | seed),
+            Stamp(
+                "report",
+                {"analyses": list(self.analyses), "k_max": self.k_max, "notes": self.notes},
             ),
-            _versioned("flow", flow | {"seed": config["seed"]}),
-            Stamp("posterior", {"samples": config["inference"]["samples"], "seed": config["seed"]}),
         ]
         return {stamp.stage: stamp for stamp in shared} | {
             f"{stamp.stage}-{suite.name}": stamp
@@ -100,12 +113,22 @@ class Plan:
             )
         }
 
+    def _statistic_stamp(self, name: str) -> Stamp:
+        options = dict(self.config["statistics"].get(name, {}))
+        file = options.pop("file", None)
+        settings = {"min_galaxies": self.config["measurement"]["min_galaxies"], "options": options}
+        return (
+            Stamp(name, settings, [resolve_path(self.config, file)])
+            if file
+            else _versioned(name, settings)
+        )
+
     def _window_stamp(self) -> Stamp:
         measurement = self.config["measurement"]
         settings = {
             key: measurement[key] for key in ("fiducial_omega_m", "randoms", "stored_k_max")
         }
-        needed = max(measurement["stored_k_max"], *self.config["k_max"])
+        needed = max(measurement["stored_k_max"], *self.k_max)
         stamp = _versioned("window", settings | {"seed": self.config["seed"], "k_max": needed})
         # Spectra that already reach further than is needed now are kept.
         if Path(path := self.stamp_path("window")).exists():
@@ -120,8 +143,10 @@ class Plan:
             settings["priors"] = {name: suite.priors[name] for name in COSMOLOGICAL}
         if suite.halos:
             return _versioned("halos", settings | {"min_mass": suite.min_mass})
-        address = {"seed": self.config["seed"], "suite": suite.name}
-        return Stamp("halos", settings | address | {"version": VERSIONS["simulation"]})
+        address = {"seed": self.config["seed"], "suite": suite.name, "kind": suite.kind}
+        return Stamp(
+            "halos", settings | address | {"version": {"simulation": VERSIONS["simulation"]}}
+        )
 
     def _catalog_stamp(self, suite: Suite) -> Stamp:
         survey, weights = self.config["survey"], self.config["observation"]["weights"]
@@ -131,6 +156,7 @@ class Plan:
         settings = {
             "seed": self.config["seed"],
             "suite": suite.name,
+            "occupation": suite.occupation,
             "priors": {name: suite.priors[name] for name in HOD},
             **{key: survey[key] for key in ("random_views", "collision_arcsec", "collision_rate")},
         }
@@ -147,4 +173,4 @@ class Plan:
 
 
 def _versioned(stage: str, settings: dict, files: list[str] | None = None) -> Stamp:
-    return Stamp(stage, settings | {"version": VERSIONS[stage]}, files or [])
+    return Stamp(stage, settings | {"version": {stage: VERSIONS[stage]}}, files or [])

@@ -14,11 +14,17 @@ from pathlib import Path
 from typing import Any
 
 from simbigflow import store
-from simbigflow.errors import reading
+from simbigflow.errors import InputError, reading
 
-__all__ = ["Settings", "Stamp", "fingerprint", "read_settings", "read_stamp"]
+__all__ = ["VERSIONS", "Settings", "Stamp", "fingerprint", "read_settings", "read_stamp"]
 
 Settings = dict[str, Any]
+# Raise a number when a change in the code alters that stage's results: they are then made again.
+# tests/test_versions.py fails if the results change and the number does not.
+VERSIONS = {
+    "simulation": 1, "halos": 1, "geometry": 1, "catalogs": 1, "window": 1, "power": 1,
+    "bispectrum": 1, "marked": 1, "skew": 1, "flow": 1,
+}  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -59,10 +65,16 @@ def read_stamp(path: store.PathLike) -> Settings:
 
 def read_settings(paths: Iterable[store.PathLike]) -> Settings:
     """The settings in several stamps, by stage."""
-    return {
-        stamp["stage"]: stamp["settings"] | ({"files": stamp["files"]} if stamp["files"] else {})
-        for stamp in map(read_stamp, paths)
-    }
+    settings = {}
+    for stamp in map(read_stamp, paths):
+        if not stamp["settings"].get("version", {}).items() <= VERSIONS.items():
+            raise InputError(
+                "this job has another version of simbigflow than the one that started the run: "
+                "start it again and, with --sdm conda, first delete .snakemake/conda"
+            )
+        files = {"files": stamp["files"]} if stamp["files"] else {}
+        settings[stamp["stage"]] = stamp["settings"] | files
+    return settings
 
 
 def fingerprint(settings: Settings) -> str:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import Any
 
 from simbigflow.errors import InputError
+from simbigflow.halos.calibration import CALIBRATIONS
 from simbigflow.parameters import COSMOLOGICAL, parse_priors
 from simbigflow.pipeline.config import Config, resolve_path
 
@@ -35,6 +36,8 @@ class Suite:
     cosmologies: str | None
     snapshot: str | None
     min_mass: float
+    kind: str
+    occupation: str
 
     def halo_file(self, simulation: int | str) -> str:
         """The first of the places that has it, gzipped or not, or else the first."""
@@ -76,7 +79,8 @@ def suites_of(config: Config) -> dict[str, Suite]:
 def _suite(config: Config, settings: dict[str, Any]) -> Suite:
     name, wanted, halos = settings["name"], settings["simulations"], settings["halos"]
     numbers = set(range(wanted)) if isinstance(wanted, int) else _numbers(name, wanted)
-    typed = [] if halos == "builtin" else [halos] if isinstance(halos, str) else halos
+    is_builtin = str(halos) in CALIBRATIONS
+    typed = [] if is_builtin else [halos] if isinstance(halos, str) else halos
     table, snapshot = settings.get("cosmologies"), settings.get("snapshot")
     suite = Suite(
         name=name,
@@ -90,6 +94,8 @@ def _suite(config: Config, settings: dict[str, Any]) -> Suite:
         cosmologies=resolve_path(config, table) if table and typed else None,
         snapshot=resolve_path(config, snapshot) if snapshot and typed else None,
         min_mass=settings.get("min_mass", 0),
+        kind=halos if is_builtin else "files",
+        occupation=settings.get("occupation", "zheng07"),
     )
     priors = parse_priors(suite.priors)
     varies = any(priors[key].low < priors[key].high for key in COSMOLOGICAL)

@@ -14,8 +14,9 @@ from simbigflow.seeds import Seeds
 from simbigflow.statistics.window import Window, shell_count, shell_randoms
 from simbigflow.store import PathLike
 from simbigflow.survey.geometry import Geometry
-from simbigflow.survey.observe import SkySurvey
+from simbigflow.survey.observe import SkySurvey, Survey
 from simbigflow.survey.overlap import least_overlap, overlap
+from simbigflow.survey.periodic import BoxSurvey
 from simbigflow.survey.placement import SIMBIG_PLACEMENT, Placement
 from simbigflow.survey.sky import Cuts
 
@@ -64,10 +65,16 @@ def write_placement(
 
 
 def load_survey(
-    settings: Settings, geometry_path: PathLike, placement_path: PathLike, observed: PathLike | None
-) -> SkySurvey:
-    """`observed` is the stored real catalog, if the mocks are to follow its n(z)."""
-    own, geometry = settings["catalogs"], Geometry.load(geometry_path)
+    settings: Settings,
+    geometry_path: PathLike | None = None,
+    placement_path: PathLike | None = None,
+    observed: PathLike | None = None,
+) -> Survey:
+    """Without files, the periodic box. `observed` is the real catalog whose n(z) mocks follow."""
+    own = settings["catalogs"]
+    if not (geometry_path and placement_path):
+        return BoxSurvey(settings["halos"]["redshift"], own["random_views"])
+    geometry = Geometry.load(geometry_path)
     with reading(placement_path):
         placement = _placement(json.loads(Path(placement_path).read_text()))
     return SkySurvey(

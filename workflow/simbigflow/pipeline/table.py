@@ -42,7 +42,8 @@ def write_table(
         for name in files
     }
     listed = {n: asdict(c) for n, c in read_cosmologies(cosmologies).items()} if cosmologies else {}
-    rows, too_sparse, stale, vectors = [], [], [], {}
+    rows, too_sparse, stale = [], [], []
+    vectors: dict[str, str] = {}
     approximate = False
     for paths in tqdm(list(zip(*files.values(), strict=True)), desc="table", unit="mock"):
         row: dict[str, Any] = {}
@@ -52,8 +53,11 @@ def write_table(
             other_cosmology = listed and listed.get(row["sim"]) != {n: row[n] for n in COSMOLOGICAL}
             if about["settings"] != expected[name] or other_cosmology:
                 stale.append(Path(path).parent)
-            vectors[name] = {"scale": about["scale"], "values": about["values"]}
-            row |= {column: columns[column] for column in (about["scale"], *about["values"])}
+            scale = "k" if name == "power" else f"k_{name}"
+            if taken := set(about["vectors"]) & set(row):
+                raise InputError(f"statistics.{name}: the name {taken.pop()} is taken in the table")
+            vectors |= dict.fromkeys(about["vectors"], scale)
+            row |= {scale: columns["k"]} | {vector: columns[vector] for vector in about["vectors"]}
         if "p0" in row:
             row["p0"] = row["p0"] + row.get("A_shot", 0)
         approximate |= about["approximate"]
@@ -77,6 +81,7 @@ def write_table(
         "approximate": approximate,
         "too_sparse": too_sparse,
         "vectors": vectors,
+        "k_max": settings["window"]["k_max"],
         "units": UNITS,
         "settings": settings,
         "fingerprint": fingerprint({s: settings[s] for s in ("geometry", "window", *files)}),

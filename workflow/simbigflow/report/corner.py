@@ -4,7 +4,7 @@ import textwrap
 
 import matplotlib.pyplot as plt
 import numpy as np
-from getdist import MCSamples, chains, plots
+from getdist import plots
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnchoredOffsetbox, TextArea, VPacker
@@ -12,18 +12,11 @@ from matplotlib.offsetbox import AnchoredOffsetbox, TextArea, VPacker
 from simbigflow.errors import InputError
 from simbigflow.parameters import COSMOLOGICAL
 from simbigflow.report.posterior import Posterior, read_posterior
-from simbigflow.store import PathLike, whole_file
+from simbigflow.report.style import APPROXIMATE, INNER, OUTER, PLAIN, SYMBOLS, TRUTH, WARNING, save
+from simbigflow.store import PathLike
 
 __all__ = ["corner_figure", "plot_corner"]
 
-_SYMBOLS = {
-    "omega_m": r"\Omega_\mathrm{m}",
-    "omega_b": r"\Omega_\mathrm{b}",
-    "h": "h",
-    "n_s": r"n_\mathrm{s}",
-    "sigma_8": r"\sigma_8",
-}
-_INNER, _OUTER, _TRUTH, _WARNING = "#2a6f9e", "#b0cfe5", "#222222", "#a63603"
 _MIN_SAMPLES = 50
 
 
@@ -32,12 +25,7 @@ def plot_corner(posterior_path: PathLike, out_png: PathLike) -> None:
     posterior = read_posterior(posterior_path)
     if (count := len(posterior.samples["omega_m"])) < _MIN_SAMPLES:
         raise InputError(f"{posterior_path}: contours need {_MIN_SAMPLES} samples, not {count}")
-    figure = corner_figure(posterior)
-    try:
-        with whole_file(out_png) as partial:
-            figure.savefig(partial, dpi=200, bbox_inches="tight")
-    finally:
-        plt.close(figure)
+    save(corner_figure(posterior), out_png)
 
 
 def corner_figure(posterior: Posterior) -> Figure:
@@ -50,28 +38,19 @@ def corner_figure(posterior: Posterior) -> Figure:
         _annotate(figure, posterior, left=0.1)
         return figure
 
-    chains.print_load_details = False  # getdist would print a line on burn-in
-    chain = MCSamples(
-        samples=np.column_stack([posterior.samples[name] for name in names]),
-        names=names,
-        labels=[_SYMBOLS[name] for name in names],
-        ranges={name: ranges[name] for name in names},
-        sampler="uncorrelated",
-        settings={"smooth_scale_1D": 0.35, "smooth_scale_2D": 0.35},
-    )
     plotter = plots.get_subplot_plotter(width_inch=7.5, scaling=False)
     plotter.settings.axes_fontsize, plotter.settings.axes_labelsize = 10, 14
     plotter.triangle_plot(
-        chain,
+        posterior.chain(names),
         names,
         filled=True,
-        contour_colors=[[_OUTER, _INNER]],
-        line_args=[{"color": _INNER, "lw": 1.6}],
+        contour_colors=[[OUTER, INNER]],
+        line_args=[{"color": INNER, "lw": 1.6}],
         param_limits={name: ranges[name] for name in names},
         markers=posterior.truth or None,
-        marker_args={"color": _TRUTH, "lw": 0.9, "ls": "--"},
+        marker_args={"color": TRUTH, "lw": 0.9, "ls": "--"},
     )
-    for index, name in enumerate(names):
+    for index, name in enumerate([] if posterior.warnings else names):
         plotter.subplots[index, index].set_title(_headline(name, posterior), fontsize=9.5)
     _annotate(plotter.fig, posterior, left=0.6 if len(names) > 1 else 1.0)
     return plotter.fig
@@ -79,24 +58,26 @@ def corner_figure(posterior: Posterior) -> Figure:
 
 def _headline(name: str, posterior: Posterior) -> str:
     """The median and the central 68%, to two figures of the interval's half-width."""
-    low, median, high = np.quantile(posterior.samples[name], [0.16, 0.5, 0.84])
+    low, median, high = posterior.quantiles(name, [0.16, 0.5, 0.84])
     digits = max(0, 1 - int(np.floor(np.log10(max((high - low) / 2, 1e-6)))))
     value, up, down = (f"{x:.{digits}f}" for x in (median, high - median, median - low))
-    return f"${_SYMBOLS[name]} = {value}^{{+{up}}}_{{-{down}}}$"
+    return f"${SYMBOLS[name]} = {value}^{{+{up}}}_{{-{down}}}$"
 
 
 def _annotate(figure: Figure, posterior: Posterior, left: float) -> None:
-    """Fill the empty corner: the observation's label, k_max, the caveat and the key."""
+    """Fill the empty corner: the observation's label, k_max, the caveats and the key."""
     rows: list[Artist] = []
     if posterior.label:
         label = textwrap.fill(posterior.label, 34, max_lines=4)
-        # The label is the user's text, so neither mathtext nor TeX may read it.
-        rows.append(TextArea(label, textprops={"size": 12, "parse_math": False, "usetex": False}))
+        rows.append(TextArea(label, textprops={"size": 12, **PLAIN}))
     k_max = rf"$k_\mathrm{{max}} = {posterior.k_max:g}\ h\,\mathrm{{Mpc}}^{{-1}}$"
     rows.append(TextArea(k_max, textprops={"size": 12}))
     if posterior.approximate:
+        rows.append(TextArea(APPROXIMATE, textprops={"size": 11, "color": WARNING}))
+    for warning in posterior.warnings:
+        text = textwrap.fill(warning, 42, max_lines=4)
         rows.append(
-            TextArea("approximate: built-in simulations", textprops={"size": 11, "color": _WARNING})
+            TextArea(text, textprops={"size": 9.5, "color": WARNING, "weight": "bold", **PLAIN})
         )
     key = "68% and 95% regions" + ("; dashed: truth" if posterior.truth else "")
     rows.append(TextArea(key, textprops={"size": 11}))

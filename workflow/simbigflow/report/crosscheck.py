@@ -5,6 +5,7 @@ import pandas as pd
 from matplotlib.figure import Figure
 
 from simbigflow import store
+from simbigflow.report.style import add_caveats, save
 
 __all__ = ["plot_crosscheck"]
 
@@ -24,7 +25,7 @@ def plot_crosscheck(
         top.plot(k, k * other, ".", color=line.get_color())
         bottom.plot(k, 100 * (mine - other) / (ours["p0"][shown] + 1 / about["nbar"]))
     top.legend(title="lines: simbigflow\npoints: nbodykit", frameon=False)
-    top.set(ylabel=r"$k P_\ell$ [(Mpc/$h$)$^2$]", title="approximate mock" * about["approximate"])
+    top.set(ylabel=r"$k P_\ell$ [(Mpc/$h$)$^2$]")
     bottom.set(xlabel=r"$k$ [$h$/Mpc]", ylabel=r"difference [% of $P_0 + 1/\bar n$]")
-    with store.whole_file(out) as partial:
-        figure.savefig(partial, dpi=150)
+    add_caveats(figure, about["approximate"])
+    save(figure, out)

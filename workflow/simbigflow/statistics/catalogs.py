@@ -66,7 +66,8 @@ def fluctuation_of(
     if (outside := np.mean(stray > 0)) > _MAX_OUTSIDE:
         raise InputError(f"{outside:.0%} of the galaxies lie outside the volume of the randoms")
     return Fluctuation(
-        mesh.widened(stray.max()), Points(galaxy_positions), galaxies.weight * fkp_weight(galaxy_nbar),
+        mesh.widened(stray.max()), Points(galaxy_positions),
+        galaxies.weight * fkp_weight(galaxy_nbar),
         Points(random_positions), random_weights, random_nbar * fkp_weight(random_nbar),
     )  # fmt: skip
 

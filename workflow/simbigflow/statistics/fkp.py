@@ -1,14 +1,18 @@
 """The weighted fluctuation of Feldman, Kaiser & Peacock (1994), from which statistics start."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import Any, Protocol
 
 import numpy as np
 
 from simbigflow.statistics.mesh import Mesh
+from simbigflow.survey.catalog import Catalog
+from simbigflow.survey.periodic import BoxCatalog
 
-__all__ = ["Fluctuation", "Points", "Sample", "fkp_weight"]
+__all__ = ["PROBES", "AnyCatalog", "AnyWindow", "Fluctuation", "Points", "Sample", "fkp_weight"]
 
+AnyCatalog = Catalog | BoxCatalog
+PROBES = 100_000
 FKP_POWER = 1e4  # (Mpc/h)^3
 
 
@@ -66,3 +70,21 @@ class Fluctuation:
         """The sum of all signed weights to the power `order`: each point counted with itself."""
         from_randoms = self.randoms.counts * (-self.random_weights) ** order
         return float((self.galaxy_weights**order).sum(dtype=float) + from_randoms.sum(dtype=float))
+
+
+class AnyWindow(Protocol):
+    """What a statistic knows of the survey: a `Window` on the sky, or a `BoxWindow`."""
+
+    @property
+    def mesh(self) -> Mesh: ...
+
+    @property
+    def k_max(self) -> float: ...
+
+    @property
+    def probes(self) -> np.ndarray:
+        """Unclustered points that fill the survey (3 x N, Mpc/h), the same for every catalog."""
+
+    def nbar(self, catalog: Any) -> float: ...
+
+    def fluctuation(self, catalog: Any) -> Fluctuation: ...

@@ -8,12 +8,12 @@ from dataclasses import dataclass, replace
 from typing import Self
 
 import ducc0
-import numba
 import numpy as np
 
+from simbigflow.compiled import kernel
 from simbigflow.errors import InputError
 
-__all__ = ["Mesh"]
+__all__ = ["OVERSAMPLING", "Mesh", "kernel_transform"]
 
 WIDTH = 5
 OVERSAMPLING = 1.25
@@ -88,14 +88,13 @@ class Mesh:
 
     def window(self, axis: int) -> np.ndarray:
         """The kernel's Fourier transform at `wavenumbers(axis)`."""
-        root = np.sqrt(_SHAPE**2 - (np.pi * WIDTH * np.fft.fftfreq(self.shape[axis])) ** 2)
-        return WIDTH * np.sinh(root) / root / np.i0(_SHAPE)
+        return kernel_transform(np.fft.fftfreq(self.shape[axis]))
 
     def paint(self, field: np.ndarray, positions: np.ndarray, weights: np.ndarray) -> None:
         """Add `weights` at `positions` (3 x N, Mpc/h) to `field`."""
         offset = np.linspace(0, 1, _TABLE_STEPS + 1)[:, None]
         reach = (np.arange(WIDTH) - (WIDTH / 2 - 1) - offset) / (WIDTH / 2)
-        kernel = np.i0(_SHAPE * np.sqrt(1 - reach**2)) / np.i0(_SHAPE)
+        table = np.i0(_SHAPE * np.sqrt(1 - reach**2)) / np.i0(_SHAPE)
         _paint(
             field,
             np.ascontiguousarray(positions, dtype=np.float32),
@@ -103,8 +102,14 @@ class Mesh:
             np.array(self.corner),
             1 / self.cell,
             np.array(self.shape),
-            kernel.astype(np.float32),
+            table.astype(np.float32),
         )
+
+
+def kernel_transform(frequency: np.ndarray) -> np.ndarray:
+    """At `frequency` cycles per cell, up to 0.5."""
+    root = np.sqrt(_SHAPE**2 - (np.pi * WIDTH * frequency) ** 2)
+    return WIDTH * np.sinh(root) / root / np.i0(_SHAPE)
 
 
 def _sight_limit(distance: float, volume: float, k_max: float) -> float:
@@ -130,7 +135,7 @@ def _shape(box: np.ndarray, k_max: float, largest_cell: float = np.inf) -> tuple
     return tuple(ducc0.fft.good_size(int(n), True) for n in cells)
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _paint(
     field: np.ndarray,
     positions: np.ndarray,
@@ -138,7 +143,7 @@ def _paint(
     corner: np.ndarray,
     per_length: np.ndarray,
     shape: np.ndarray,
-    kernel: np.ndarray,
+    table: np.ndarray,
 ) -> None:
     count = len(weights)
     first = np.empty((count, 3), dtype=np.uint32)
@@ -163,12 +168,13 @@ def _paint(
         start[line[point]] += 1
 
     share = np.empty((3, WIDTH), dtype=np.float32)
-    for point in order:
+    for place_in_line in range(count):
+        point = int(order[place_in_line])
         for axis in range(3):
-            row = np.uint32(min(offset[point, axis], _TABLE_STEPS - 1))
+            row = int(min(offset[point, axis], _TABLE_STEPS - 1))
             rest = offset[point, axis] - np.float32(row)
             for j in range(WIDTH):
-                share[axis, j] = kernel[row, j] + rest * (kernel[row + 1, j] - kernel[row, j])
+                share[axis, j] = table[row, j] + rest * (table[row + 1, j] - table[row, j])
         x, y, z = first[point, 0], first[point, 1], first[point, 2]
         for i in range(WIDTH):
             in_plane = weights[point] * share[0, i]

@@ -12,9 +12,9 @@ from itertools import product
 from math import ceil, factorial
 
 import ducc0
-import numba
 import numpy as np
 
+from simbigflow.compiled import kernel
 from simbigflow.statistics.mesh import Mesh
 
 __all__ = ["BIN_WIDTH", "MultipoleTransform", "Multipoles", "bin_edges"]
@@ -24,9 +24,9 @@ _YZ_POWERS = [(y, z) for z in range(5) for y in range(5 - z)]
 _MOMENTS = [(order, kx_power) for order in (0, 2, 4) for kx_power in range(order + 1)]
 
 
-def bin_edges(k_max: float) -> np.ndarray:
+def bin_edges(k_max: float, width: float = BIN_WIDTH) -> np.ndarray:
     """Whole bins from 0 that reach `k_max`."""
-    return np.round(BIN_WIDTH * np.arange(ceil(k_max / BIN_WIDTH - 1e-6) + 1), 6)
+    return np.round(width * np.arange(ceil(k_max / width - 1e-6) + 1), 6)
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class Multipoles:
 
 
 class MultipoleTransform:
-    """The transform for one mesh and the `edges` of its bins. It keeps its work space, so reuse it."""
+    """For one mesh and the `edges` of its bins. It keeps its work space, so reuse it."""
 
     def __init__(self, mesh: Mesh, edges: np.ndarray) -> None:
         self.mesh, self._edges = mesh, edges
@@ -120,7 +120,7 @@ def _terms() -> Iterator[tuple[int, ...]]:
             yield _MOMENTS.index((order, a)), plane, factor * other, a + 2 * xx, b, c
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _weigh_lines(
     lines: np.ndarray, values: np.ndarray, x: np.float32, y: np.ndarray, z: np.ndarray
 ) -> np.ndarray:
@@ -153,7 +153,7 @@ def _weigh_lines(
     return occupied[:count]
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _weigh_planes(
     planes: np.ndarray, line_modes: np.ndarray, occupied: np.ndarray, y: np.ndarray
 ) -> None:
@@ -170,7 +170,7 @@ def _weigh_planes(
             plane += 1
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _gather_moments(
     storage: np.ndarray,
     planes: np.ndarray,
@@ -208,7 +208,7 @@ def _gather_moments(
         start += 9 * nx * length
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _add_to_bins(
     sums: np.ndarray,
     edges: np.ndarray,

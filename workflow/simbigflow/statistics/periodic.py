@@ -4,7 +4,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from simbigflow.statistics.fkp import Fluctuation, Points
+from simbigflow.seeds import Seeds
+from simbigflow.statistics.fkp import PROBES, Fluctuation, Points
 from simbigflow.statistics.mesh import Mesh
 from simbigflow.survey.periodic import BoxCatalog
 
@@ -26,6 +27,7 @@ class BoxWindow:
 
     def __init__(self, box_size: float, k_max: float) -> None:
         self.mesh, self.k_max, self._volume = Mesh.periodic(box_size, k_max), k_max, box_size**3
+        self.probes = Seeds(0).stream("probes").uniform(0, box_size, (3, PROBES))
 
     def nbar(self, catalog: BoxCatalog) -> float:
         return len(catalog) / self._volume

@@ -7,13 +7,13 @@ part of the cost of painting millions of points again.
 from dataclasses import asdict, dataclass
 from typing import Self
 
-import numba
 import numpy as np
 from tqdm import tqdm
 
 from simbigflow import store
+from simbigflow.compiled import kernel
 from simbigflow.cosmology import distance
-from simbigflow.statistics.fkp import Fluctuation, Points, fkp_weight
+from simbigflow.statistics.fkp import PROBES, Fluctuation, Points, fkp_weight
 from simbigflow.statistics.mesh import Mesh
 from simbigflow.survey.catalog import Catalog
 from simbigflow.survey.geometry import Geometry
@@ -57,6 +57,7 @@ class Window:
     starts: np.ndarray
     nodes: np.ndarray
     values: np.ndarray
+    probes: np.ndarray
 
     @classmethod
     def from_randoms(
@@ -71,9 +72,10 @@ class Window:
             values.append(field.ravel()[nodes[-1]])
             field.ravel()[nodes[-1]] = 0
         starts = np.cumsum([0, *map(len, nodes)])
+        probes = randoms[:, :, : PROBES // len(nodes) + 1].reshape(3, -1)
         return cls(
             mesh, k_max, geometry.cuts, geometry.area, omega_m, randoms.shape[2],
-            starts, np.concatenate(nodes), np.concatenate(values),
+            starts, np.concatenate(nodes), np.concatenate(values), probes,
         )  # fmt: skip
 
     @property
@@ -106,7 +108,7 @@ class Window:
         )  # fmt: skip
 
     def save(self, path: store.PathLike) -> None:
-        arrays = {"starts": self.starts, "nodes": self.nodes, "values": self.values}
+        arrays = {name: getattr(self, name) for name in ("starts", "nodes", "values", "probes")}
         about = {name: getattr(self, name) for name in ("k_max", "area", "omega_m", "counts")}
         about |= {"mesh": asdict(self.mesh), "cuts": asdict(self.cuts)}
         store.write_arrays(path, arrays, "window", about)
@@ -114,13 +116,17 @@ class Window:
     @classmethod
     def load(cls, path: store.PathLike) -> Self:
         arrays, about = store.read_arrays(path, "window")
+        arrays["probes"] = arrays["probes"].reshape(3, -1)
+        mesh: store.Metadata = {
+            key: tuple(v) if isinstance(v, list) else v for key, v in about["mesh"].items()
+        }
         return cls(
-            Mesh(**about["mesh"]), about["k_max"], Cuts(**about["cuts"]), about["area"],
+            Mesh(**mesh), about["k_max"], Cuts(**about["cuts"]), about["area"],
             about["omega_m"], about["counts"], **arrays,
         )  # fmt: skip
 
 
-@numba.njit(cache=True, fastmath=True)
+@kernel(fastmath=True)
 def _add_shells(
     field: np.ndarray,
     starts: np.ndarray,

@@ -1,8 +1,8 @@
 """Fiber collisions: two targets that are too close cannot both get a spectrum on one plate."""
 
-import numba
 import numpy as np
 
+from simbigflow.compiled import kernel
 from simbigflow.survey.sky import directions
 
 __all__ = ["close_pairs", "collided"]
@@ -33,7 +33,7 @@ def close_pairs(ra: np.ndarray, dec: np.ndarray, arcsec: float) -> np.ndarray:
     return np.column_stack(np.divmod(codes, len(key)))
 
 
-@numba.njit(cache=True)
+@kernel
 def _sweep(key: np.ndarray, points: np.ndarray, chord: float) -> np.ndarray:
     found = [0][:0]
     reach = 1.001 * chord

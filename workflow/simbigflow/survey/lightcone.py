@@ -1,8 +1,8 @@
 """From a periodic box to RA, Dec and observed redshift."""
 
-import numba
 import numpy as np
 
+from simbigflow.compiled import kernel
 from simbigflow.cosmology import SPEED_OF_LIGHT, distance
 from simbigflow.galaxies.populate import Galaxies
 from simbigflow.survey.placement import Placement
@@ -61,7 +61,7 @@ def _may_touch(centres: np.ndarray, side: float, cuts: Cuts, near: float, far: f
     return in_shell & cuts.holds_sky(*angles(centres.T), margin(ring), margin(r))
 
 
-@numba.njit(cache=True, fastmath=True, error_model="numpy")
+@kernel(fastmath=True, error_model="numpy")
 def _images(
     position: np.ndarray,
     velocity: np.ndarray,

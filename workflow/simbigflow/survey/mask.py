@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass, fields
 from typing import Self
 
-import numba
 import numpy as np
 from tqdm import tqdm
 
+from simbigflow.compiled import kernel
 from simbigflow.errors import InputError
 from simbigflow.store import PathLike
 from simbigflow.survey.mangle import Polygons, read_polygons
@@ -122,7 +122,7 @@ def _touched_cells(polygons: Polygons, window: np.ndarray) -> tuple[np.ndarray, 
     return _descend(circles, polygons.starts, polygons.pixel, geometry, window)
 
 
-@numba.njit(cache=True)
+@kernel
 def _descend(
     circles: np.ndarray,
     starts: np.ndarray,
@@ -163,7 +163,7 @@ def _descend(
     return np.array(cells), np.array(polygons)
 
 
-@numba.njit(cache=True)
+@kernel
 def _look_up(
     ra: np.ndarray,
     dec: np.ndarray,

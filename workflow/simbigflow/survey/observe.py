@@ -12,13 +12,16 @@ from simbigflow.survey.catalog import Catalog
 from simbigflow.survey.collisions import collided
 from simbigflow.survey.geometry import Geometry
 from simbigflow.survey.lightcone import project
+from simbigflow.survey.periodic import BoxCatalog
 from simbigflow.survey.placement import Placement
 
 __all__ = ["SkySurvey", "Survey"]
 
 
 class Survey(Protocol):
-    def observe(self, galaxies: Galaxies, cosmology: Cosmology, seeds: Seeds) -> Catalog: ...
+    def observe(
+        self, galaxies: Galaxies, cosmology: Cosmology, seeds: Seeds
+    ) -> Catalog | BoxCatalog: ...
 
 
 @dataclass(frozen=True)

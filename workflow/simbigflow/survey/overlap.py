@@ -23,7 +23,7 @@ class _Probe:
         rng = Seeds(0).stream("overlap")
         self.geometry = geometry
         self.range = distance(FIDUCIAL.omega_m, geometry.cuts.z)
-        radius = np.cbrt(rng.uniform(*self.range**3, _POINTS))
+        radius = np.cbrt(rng.uniform(self.range[0] ** 3, self.range[1] ** 3, _POINTS))
         self.points = radius * directions(*geometry.scatter(_POINTS, rng))
         steps = box_size * _NEIGHBOURS
         self.steps = steps[

@@ -24,6 +24,8 @@ def read_table(path: PathLike) -> HaloFile:
         columns.setdefault("concentration", ratio)
 
     about = read_metadata(path) if ending(path) in (".parquet", ".pq") else {}
-    stated = {name: about[name] for name in ("redshift", "box_size") if name in about}
+    stated: dict[str, float] = {
+        name: about[name] for name in ("redshift", "box_size") if name in about
+    }
     stated |= about.get("cosmology") or about.get("stated", {})
     return HaloFile(columns, stated, approximate=about.get("approximate", False))

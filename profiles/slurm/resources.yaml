@@ -1,0 +1,19 @@
+# What each rule asks for: at least twice the memory and five times the time that it took in
+# docs/benchmarks.md, but for rockstar, which is an estimate. Each retry doubles both.
+# Rules for mocks scale them up from a 1 Gpc/h box, 10 draws and k_max = 0.5.
+rockstar: { mem_mb: 96000, runtime: 360 }
+halos: { mem_mb: 3000, runtime: 2 }
+geometry: { mem_mb: 4000, runtime: 20 }
+placement: { mem_mb: 1000, runtime: 5 }
+window: { mem_mb: 2000, runtime: 5 }
+catalogs: { mem_mb: 3000, runtime: 1 }
+measure: { mem_mb: 3000, runtime: 2 }
+bispectrum: { mem_mb: 7000, runtime: 6 }
+table: { mem_mb: 4000, runtime: 15 }
+flow: { mem_mb: 4000, runtime: 30 }
+paper_flow: { mem_mb: 4000, runtime: 300 }
+posterior: { mem_mb: 2000, runtime: 5 }
+challenge: { mem_mb: 3000, runtime: 40 }
+summary: { mem_mb: 2000, runtime: 5 }
+report: { mem_mb: 3000, runtime: 10 }
+nbodykit: { mem_mb: 16000, runtime: 20 }

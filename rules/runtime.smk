@@ -1,0 +1,79 @@
+# Where and how jobs run. Nothing here changes a result.
+
+import math
+import os
+import platform
+
+import filelock
+import yaml
+
+from simbigflow.pipeline.jobs import failure_in
+from simbigflow.workdir import pip_source
+
+NEEDS = yaml.safe_load(Path(workflow.basedir, "profiles/slurm/resources.yaml").read_text())
+
+os.environ["SIMBIGFLOW_SOURCE"] = pip_source()
+os.environ["SIMBIGFLOW_CONSTRAINTS"] = str(ROOT / "constraints.txt")
+if "SLURM_JOB_ID" in os.environ:
+    # Each node has a cache of compiled code to itself, outside the installation.
+    os.environ["NUMBA_CACHE_DIR"] = str(Path(".snakemake/numba", platform.node()).resolve())
+
+
+def needs(task, size=1, repeats=1):
+    """Memory grows with `size`, and time with `repeats` too. Each may be a function of wildcards."""
+
+    def amount(key, *factors):
+        def for_job(wildcards, attempt):
+            name, *scales = (f(wildcards) if callable(f) else f for f in (task, *factors))
+            return math.ceil(NEEDS[name][key] * max(math.prod(scales), 1) * 2 ** (attempt - 1))
+
+        return for_job
+
+    return {"mem_mb": amount("mem_mb", size), "runtime": amount("runtime", size, repeats)}
+
+
+def box_volume(suite):
+    return (suite.box_size / 1000) ** 3
+
+
+def measuring_needs(suite, statistics, mocks):
+    """`statistics` gives their names from the wildcards."""
+    size = max(box_volume(suite), (PLAN.stamps["window"].settings["k_max"] / 0.5) ** 3)
+    return needs(
+        lambda w: "bispectrum" if "bispectrum" in statistics(w) else "measure", size, mocks / 10
+    )
+
+
+def training_needs(runs=1):
+    inference = PLAN.config["inference"]
+    task = "paper_flow" if inference["recipe"] == "paper" else "flow"
+    gpu = {"gpu": 1} if inference["device"] != "cpu" else {}
+    return needs(task, table_size(), runs) | gpu
+
+
+def table_size():
+    """Relative to the paper's."""
+    return len(SUITES["training"].simulations) * SUITES["training"].draws / 20_000
+
+
+def box_group(suite, sim):
+    """A failure takes its whole submission with it, so a box that failed before goes alone."""
+    logs = (
+        f"{LOGS}/{stage}/{suite}/{sim}.log" for stage in ("halos", "catalogs", *PLAN.statistics)
+    )
+    alone = suite == "observation" or any(map(failure_in, logs))
+    return f"{suite}_{sim}" if alone else "boxes"
+
+
+def claim_results():
+    """Keep a second run out of these results, for as long as this process lives."""
+    Path(RESULTS).mkdir(parents=True, exist_ok=True)
+    lock = filelock.FileLock(f"{RESULTS}/.lock", timeout=0)
+    try:
+        lock.acquire()
+    except filelock.Timeout:
+        sys.exit(f"error: another run is at work in {RESULTS}")
+    LOCKS.append(lock)
+
+
+LOCKS = []

@@ -1,0 +1,78 @@
+import resource
+import shutil
+import subprocess
+import time
+from contextlib import suppress
+
+import numpy as np
+import pandas as pd
+import psutil
+import pytest
+
+from simbigflow import store
+from workflows import ENVIRONMENT, TABLE, Workflow
+
+
+def start(workflow):
+    return subprocess.Popen(
+        workflow.command(workflow.target(TABLE)), cwd=workflow.folder, env=ENVIRONMENT,
+        stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
+    )  # fmt: skip
+
+
+def kill_with_its_jobs(process):
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(process.pid)
+        parent.suspend()
+        for each in (*parent.children(recursive=True), parent):
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+    process.wait()
+
+
+@pytest.mark.slow
+def test_runs_killed_at_ten_moments_resume_to_the_same_table(tmp_path):
+    workflow, began = Workflow(tmp_path, training={"simulations": 3}), time.monotonic()
+    assert start(workflow).wait() == 0
+    duration, expected = time.monotonic() - began, pd.read_parquet(workflow.results / TABLE)
+    interrupted = 0
+    for moment in (np.arange(10) + np.random.default_rng(1).random(10)) / 10:
+        for folder in (workflow.results, tmp_path / ".snakemake"):
+            shutil.rmtree(folder)
+        process = start(workflow)
+        time.sleep(0.9 * moment * duration)
+        interrupted += process.poll() is None
+        kill_with_its_jobs(process)
+        workflow.run(workflow.target(TABLE))
+        pd.testing.assert_frame_equal(
+            pd.read_parquet(workflow.results / TABLE), expected, check_exact=True
+        )
+        assert not list(workflow.results.rglob(".partial*"))
+    assert interrupted >= 6
+
+
+def test_a_second_run_is_kept_out_only_while_the_first_lives(tmp_path):
+    workflow = Workflow(tmp_path)
+    first, target = start(workflow), workflow.target("settings/flow.json")
+    while not (workflow.results / "settings").exists():
+        assert first.poll() is None
+        time.sleep(0.05)
+    psutil.Process(first.pid).suspend()
+    status, output = workflow.attempt(target)
+    kill_with_its_jobs(first)
+    assert status != 0 and "another run is at work" in output
+    workflow.run(target)
+
+
+def test_a_write_that_runs_out_of_room_keeps_the_old_file(tmp_path):
+    path = tmp_path / "result.parquet"
+    store.write_columns(path, {"x": np.ones(3)}, "test", {})
+    limits = resource.getrlimit(resource.RLIMIT_FSIZE)
+    resource.setrlimit(resource.RLIMIT_FSIZE, (10_000_000, limits[1]))
+    try:
+        with pytest.raises(OSError, match="too large"):
+            store.write_columns(path, {"x": np.ones(2_000_000)}, "test", {})
+    finally:
+        resource.setrlimit(resource.RLIMIT_FSIZE, limits)
+    assert list(tmp_path.iterdir()) == [path]
+    assert len(store.read_columns(path, "test")[0]["x"]) == 3

@@ -1,0 +1,72 @@
+"""The mock challenge: how the posterior of each test mock compares with its truth."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pyarrow as pa
+
+from simbigflow.inference.model import Model
+from simbigflow.inference.sampling import draw_rows
+from simbigflow.inference.table import Table
+from simbigflow.parameters import COSMOLOGICAL, NAMES, s8
+from simbigflow.seeds import Seeds
+from simbigflow.store import PathLike, write_table
+from simbigflow.validation.coverage import HELD_OUT, compare_with_truth, tarp_credibility
+
+__all__ = ["challenge"]
+
+
+def challenge(
+    model: Model,
+    training: PathLike | None,
+    suites: Mapping[str, PathLike],
+    out: PathLike,
+    *,
+    samples: int,
+    seed: int = 0,
+) -> None:
+    """Write a row for each mock of `suites`, and of the simulations held out of `training`."""
+    tables = {name: Table(path) for name, path in suites.items()}
+    if training:
+        tables = {HELD_OUT: Table(training).split(model.provenance["held_out"])[1], **tables}
+    results = [_judge(model, name, table, samples, seed) for name, table in tables.items()]
+    metadata = {"approximate": model.provenance["approximate"], "samples": samples, "seed": seed}
+    write_table(out, pa.concat_tables(results), "challenge", metadata)
+
+
+def _judge(model: Model, suite: str, table: Table, samples: int, seed: int) -> pa.Table:
+    truths, rng = (
+        _with_s8(np.array([table.numbers(name) for name in NAMES])),
+        Seeds(seed).stream(suite),
+    )
+    priors = [model.priors[name] for name in COSMOLOGICAL]
+    low, width = np.array([[prior.low, prior.high - prior.low or 1] for prior in priors]).T[
+        ..., None
+    ]
+    parts = []
+    for rows, theta in draw_rows(model, table, samples, seed):
+        part = {
+            f"{name}_{key}": values
+            for name, draws, truth in zip(
+                [*NAMES, "S8"], _with_s8(theta), truths[:, rows], strict=True
+            )
+            for key, values in compare_with_truth(draws, truth).items()
+        }
+        in_unit_cube = (
+            (theta[:5] - low[..., None]) / width[..., None],
+            (truths[:5, rows] - low) / width,
+        )
+        parts.append(pa.table(part | {"tarp": tarp_credibility(*in_unit_cube, rng)}))
+    labels = {
+        "suite": [suite] * len(table),
+        "sim": table.numbers("sim").astype(int),
+        "nbar": table.numbers("nbar"),
+        "flagged": [bool(reasons) for reasons in model.objections(table)],
+    }
+    return pa.table(labels | pa.concat_tables(parts).to_pydict())
+
+
+def _with_s8(theta: np.ndarray) -> np.ndarray:
+    return np.concatenate(
+        [theta, [s8(theta[NAMES.index("omega_m")], theta[NAMES.index("sigma_8")])]]
+    )

@@ -1,0 +1,1 @@
+"""Is a posterior as wide as it should be? Nothing here imports torch."""

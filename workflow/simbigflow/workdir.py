@@ -1,0 +1,47 @@
+"""A working directory for an installed simbigflow, and where that installation came from."""
+
+import json
+import shutil
+from importlib.metadata import distribution
+from pathlib import Path
+
+from simbigflow.errors import InputError
+from simbigflow.store import PathLike
+
+__all__ = ["WORKFLOW", "init", "pip_source"]
+
+_PACKAGE = Path(__file__).parent
+# The folder of the Snakefile: inside a wheel, or else the checkout.
+WORKFLOW = _PACKAGE / "workflow" if (_PACKAGE / "workflow").is_dir() else _PACKAGE.parent.parent
+_SNAKEFILE = """\
+# The rules are those of the installed simbigflow, so an upgrade brings new ones.
+from simbigflow.workdir import WORKFLOW
+
+
+include: WORKFLOW / "Snakefile"
+"""
+
+
+def init(folder: PathLike) -> None:
+    """Add a Snakefile, the configs and the profiles to `folder`. Nothing there is replaced."""
+    folder = Path(folder)
+    names = ("Snakefile", "config", "profiles", "slurm")
+    if taken := [name for name in names if (folder / name).exists()]:
+        raise InputError(f"{folder}: already has {', '.join(taken)}: choose another folder")
+    for source in (*WORKFLOW.glob("config/*.yaml"), *WORKFLOW.glob("profiles/*/*.yaml")):
+        if source.name != "schema.yaml":
+            target = folder / source.relative_to(WORKFLOW)
+            target.parent.mkdir(parents=True, exist_ok=True)
+            shutil.copyfile(source, target)
+    (folder / "slurm").symlink_to("profiles/slurm")
+    (folder / "Snakefile").write_text(_SNAKEFILE)
+
+
+def pip_source() -> str:
+    """What to give pip to install this same simbigflow again."""
+    origin = json.loads(distribution("simbigflow").read_text("direct_url.json") or "{}")
+    if vcs := origin.get("vcs_info"):
+        return f"{vcs['vcs']}+{origin['url']}@{vcs['commit_id']}"
+    if origin.get("dir_info", {}).get("editable"):
+        return f"--editable={WORKFLOW}"
+    return origin.get("url", "")
