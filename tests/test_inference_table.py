@@ -47,7 +47,7 @@ def test_a_bad_table_is_named_with_its_fault(tmp_path, name, change, cause):
     ("metadata", "settings", "cause"),
     [
         ({}, {"k_max": 0.11}, "past the last bin"),
-        ({"k_edges": [0, 0.1]}, {"k_max": 0.101}, "past the last bin"),
+        ({"k_max": 0.1}, {"k_max": 0.101}, "past the last bin"),
         ({}, {"k_max": 0.004}, "fewer than two bins"),
         ({}, {"recipe": "best"}, "choose from default, paper"),
         ({}, {"device": "abacus"}, "device 'abacus'"),

@@ -118,17 +118,24 @@ def test_the_bispectrum_of_an_lpt_field_follows_tree_level_theory():
         shot = sum(measured[(k // SHELL_WIDTH).astype(int)] for k in (k1, k2, k3)) / nbar + nbar**-2
         b0 += (found.vectors["b0"] + shot) / 2
 
+    # Theory, averaged over a sample of the triangles in each bin.
+    k = wave_vectors([1000] * 3, 0, 7 * SHELL_WIDTH)
+    q1, q2 = k[np.random.default_rng(4).integers(len(k), size=(2, 2_000_000))]
+    lengths = np.sort(np.linalg.norm([q1, q2, q1 + q2], axis=2), axis=0)[::-1]
+    a, b, c = lengths[:, (lengths[0] < 7 * SHELL_WIDTH) & (lengths[2] > 0)]
+
     def term(a, b, c):
         mu = (c**2 - a**2 - b**2) / (2 * a * b)
         return 2 * (5 / 7 + mu / 2 * (a / b + b / a) + 2 / 7 * mu**2) * p0(a) * p0(b)
 
-    tree, wide = (
-        term(k1, k2, k3) + term(k2, k3, k1) + term(k3, k1, k2),
-        (k3 > 0.03) & (k1 < k2 + k3 - 0.01),
+    bins, ours = (
+        np.array(sides).T // SHELL_WIDTH @ [49, 7, 1] for sides in ((a, b, c), (k1, k2, k3))
     )
-    assert wide.sum() > 20
-    assert np.median(b0[wide] / tree[wide]) == pytest.approx(1, abs=0.03)
-    assert b0[wide] == pytest.approx(tree[wide], rel=0.15)
+    tree = pd.Series(term(a, b, c) + term(b, c, a) + term(c, a, b)).groupby(bins).mean()
+    ratio = (b0 / tree.reindex(ours).to_numpy())[k3 > 0.03]
+    assert len(ratio) > 20
+    assert np.median(ratio) == pytest.approx(1, abs=0.03)
+    assert ratio == pytest.approx(1, rel=0.15)
 
 
 def test_skew_spectra_equal_direct_sums(small, triangles):

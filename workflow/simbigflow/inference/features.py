@@ -73,9 +73,13 @@ class _Bands(nn.Module):
         return torch.cat([level / _LEVEL_UNIT, (values - level) @ self.means], -1).asinh()
 
     def roughness(self, values: Tensor) -> Tensor:
-        steps = values.diff(n=min(2, values.shape[-1] - 1)).square()
-        windows = steps.tensor_split(max(1, steps.shape[-1] // 8), -1)
-        return torch.stack([(window.mean(-1) + 1).log() / 2 for window in windows]).mean(0)
+        """About a parabola in each run of ten bins, so that every scale counts alike."""
+        logs = []
+        for run in values.tensor_split(max(1, values.shape[-1] // 10), -1):
+            powers = torch.linalg.vander(torch.linspace(-1, 1, run.shape[-1]), N=3)
+            smooth = torch.linalg.qr(powers).Q
+            logs.append(((run - run @ smooth @ smooth.T).square().mean(-1) + 1).log() / 2)
+        return torch.stack(logs).mean(0)
 
 
 class _Components(nn.Module):
