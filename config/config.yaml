@@ -21,17 +21,19 @@ boss_dir: null
 abacus_dir: null
 
 # [low, high] is uniform; [low, high, sigma] is a Gaussian about the middle; a number is fixed.
+# These are the paper's, but for four that are narrowed to CMASS-like galaxies so that a few hundred
+# mocks suffice. For a result to publish, widen them as paper.yaml and laptop.yaml do.
 priors:
   omega_m: [0.1, 0.5]
   omega_b: [0.03, 0.07]
   h: [0.5, 0.9]
   n_s: [0.8, 1.2]
   sigma_8: [0.6, 1.0]
-  logMmin: [12.0, 14.0]
+  logMmin: [12.8, 13.3]  # the paper's: [12, 14]
   sigma_logM: [0.1, 0.6]
-  logM0: [13.0, 15.0]
-  logM1: [13.0, 15.0]
-  alpha: [0.0, 1.5]
+  logM0: [13.0, 13.6]  # [13, 15]
+  logM1: [13.8, 14.4]  # [13, 15]
+  alpha: [0.5, 1.1]  # [0, 1.5]
   A_bias: [-1.0, 1.0, 0.2]
   eta_conc: [0.2, 2.0]
   eta_cen: [0.0, 0.7]

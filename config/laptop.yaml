@@ -5,8 +5,14 @@
 results: results/laptop
 k_max: [0.25]
 
+priors:
+  logMmin: [12.0, 14.0]
+  logM0: [13.0, 15.0]
+  logM1: [13.0, 15.0]
+  alpha: [0.0, 1.5]
+
 training:
-  simulations: 512
+  simulations: 448
   draws: 12
 
 observation:

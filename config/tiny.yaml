@@ -2,7 +2,6 @@
 results: results/tiny
 k_max: [0.1]
 training: { simulations: 6, draws: 3, box_size: 250 }
-priors: { logMmin: [12.6, 13.3] }
 survey:
   cuts: { ra: [-10, 10], dec: [0, 20], z: [0.45, 0.55] }
 measurement: { randoms: 100000, stored_k_max: 0.15, min_galaxies: 100 }

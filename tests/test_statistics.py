@@ -135,7 +135,8 @@ def test_the_bispectrum_of_an_lpt_field_follows_tree_level_theory():
     ratio = (b0 / tree.reindex(ours).to_numpy())[k3 > 0.03]
     assert len(ratio) > 20
     assert np.median(ratio) == pytest.approx(1, abs=0.03)
-    assert ratio == pytest.approx(1, rel=0.15)
+    assert np.std(ratio) < 0.15  # one box's sample variance, where B itself varies far more
+    assert b0[k3 > 0.03].max() > 4 * b0[k3 > 0.03].min()
 
 
 def test_skew_spectra_equal_direct_sums(small, triangles):

@@ -49,9 +49,9 @@ class Workflow:
     def planned(self, *arguments, **changes):
         """How many jobs of each rule a dry run lists, apart from bookkeeping."""
         jobs = Counter(
-            re.findall(r"^(?:local)?rule (\w+):", self.run("-n", *arguments, **changes), re.M)
+            re.findall(r"^ *(?:local)?rule (\w+):", self.run("-n", *arguments, **changes), re.M)
         )
-        return {rule: count for rule, count in jobs.items() if rule not in ("all", "settings")}
+        return {rule: count for rule, count in jobs.items() if rule not in ("all", "tables", "settings")}
 
     def target(self, path):
         return f"{self.settings['results']}/{path}"

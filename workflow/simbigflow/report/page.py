@@ -10,7 +10,7 @@ import pandas as pd
 import yaml
 
 from simbigflow import store
-from simbigflow.parameters import COSMOLOGICAL
+from simbigflow.parameters import COSMOLOGICAL, PAPER_PRIORS, parse_priors
 from simbigflow.report.data import plot_galaxies, plot_sky, plot_vectors
 from simbigflow.report.plane import plot_comparison
 from simbigflow.report.posterior import read_posterior
@@ -74,6 +74,7 @@ def write_report(
         label=label,
         approximate=sections[0]["posterior"].approximate,
         notes=own["notes"],
+        narrowed=_narrower_than_the_papers(about["priors"]),
         mocks=len(simulations),
         simulations=simulations.nunique(),
         too_sparse=len(about["too_sparse"]),
@@ -109,6 +110,14 @@ def _section(results: Path, analysis: str, k_max: float, figures: Path) -> dict[
             name: _embedded(path) for name, path in (paths | {"predictive": predictive}).items()
         },
     }
+
+
+def _narrower_than_the_papers(priors: dict[str, Any]) -> list[str]:
+    return [
+        name
+        for name, prior in parse_priors(priors).items()
+        if prior.low > PAPER_PRIORS[name].low or prior.high < PAPER_PRIORS[name].high
+    ]
 
 
 def _records(table: pd.DataFrame) -> list[dict[str, Any]]:

@@ -75,7 +75,9 @@ def plot_comparison(posteriors: Mapping[str, Posterior], out: PathLike) -> None:
             [], [], color=colour, label=label + " (see its verdict)" * bool(posterior.warnings)
         )
     _frame(axis, posterior)
-    for text in axis.legend(fontsize=9, title="68% and 95% regions", title_fontsize=9).get_texts():
+    for text in axis.legend(
+        loc="lower left", fontsize=9, title="68% and 95% regions", title_fontsize=9
+    ).get_texts():
         text.set(**PLAIN)
     add_caveats(figure, posterior.approximate)
     save(figure, out)

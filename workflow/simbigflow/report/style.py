@@ -39,4 +39,6 @@ def add_caveats(figure: Figure, approximate: bool, warnings: Sequence[str] = ())
     """Print them above the figure."""
     width = int(12 * figure.get_figwidth())
     lines = [textwrap.fill(text, width) for text in [*warnings, *[APPROXIMATE] * approximate]]
-    figure.text(0.5, 1, "\n".join(lines), ha="center", va="bottom", color=WARNING, size=10, **PLAIN)
+    figure.text(
+        0.01, 1.01, "\n".join(lines), ha="left", va="bottom", color=WARNING, size=10, **PLAIN
+    )

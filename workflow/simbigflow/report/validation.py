@@ -18,7 +18,7 @@ def plot_validation(tested: Tested, out: PathLike) -> None:
     """Above, the posterior against the truth. Below, the ranks and TARP of held-out mocks."""
     names = [name for name in COSMOLOGICAL if name in tested.posterior.free]
     suites = dict(list(tested.mocks.groupby("suite", sort=False)))
-    size = (2.3 * (len(names) + 1), 4.8)
+    size = (1.95 * (len(names) + 1), 4.3)
     figure = Figure(figsize=size, layout="constrained")
     top, bottom = figure.subplots(2, len(names) + 1, squeeze=False)
     for name, above, below in zip(names, top, bottom, strict=False):
@@ -44,7 +44,7 @@ def plot_validation(tested: Tested, out: PathLike) -> None:
         _cumulative(below, suites[HELD_OUT], f"{name}_pit")
         below.set_xlabel(f"rank of true ${symbol}$")
     top[0].set_ylabel("posterior, 68%")
-    bottom[0].set_ylabel("share of held-out mocks below")
+    bottom[0].set_ylabel("share below")
     _cumulative(bottom[-1], suites[HELD_OUT], "tarp")
     bottom[-1].set_xlabel("TARP credibility")
     for number, (suite, mocks) in enumerate(suites.items()):

@@ -1,0 +1,118 @@
+"""Whole Snakemake runs: start-up, imports and file writing all count."""
+
+import shutil
+import time
+from dataclasses import asdict
+
+import pandas as pd
+import yaml
+from scene import CMASS_HOD, many_halos
+from timing import process
+
+from simbigflow import store
+from simbigflow.cosmology import FIDUCIAL
+from simbigflow.halos.sources import BuiltinSource
+from simbigflow.parameters import PAPER_PRIORS
+from simbigflow.workdir import WORKFLOW
+
+
+def snakemake(folder, config, *arguments, base=()):
+    (folder / "overlay.yaml").write_text(yaml.safe_dump(config))
+    options = "--snakefile", WORKFLOW / "Snakefile", "--configfile", *base, "overlay.yaml"
+    return process("snakemake", *options, "--quiet", "all", *arguments, cwd=folder)
+
+
+def ready_halos(folder, cosmologies, priors, boxes):
+    """A config whose boxes are converted and whose survey is built, and its targets."""
+    folder.mkdir()
+    for number, cosmology in enumerate(cosmologies):
+        many_halos(cosmology, number).save(folder / f"box{number}.parquet")
+    for sim in range(boxes):
+        (folder / f"{sim}.parquet").symlink_to(f"box{sim % len(cosmologies)}.parquet")
+    rows = [asdict(cosmologies[sim % len(cosmologies)]) for sim in range(boxes)]
+    pd.DataFrame(rows).to_csv(folder / "cosmologies.csv", index=False)
+    training = {"halos": "{sim}.parquet", "cosmologies": "cosmologies.csv", "draws": 10}
+    config = {
+        "training": training | {"simulations": boxes + 1},
+        "priors": priors,
+        "test_suites": [],
+    }
+    targets = [f"results/power/training/{sim}/0.parquet" for sim in range(boxes)]
+    snakemake(
+        folder,
+        config,
+        "--cores",
+        "2",
+        targets[0],
+        *(f"results/halos/training/{sim}.parquet" for sim in range(boxes)),
+    )
+    return config, targets
+
+
+def mocks(scene, report):
+    """500 mocks through Snakemake, from 50 ready boxes to P_ell on disk"""
+    design = BuiltinSource(PAPER_PRIORS, 7, "benchmark", 1000, 0.5)
+    cases = {
+        "CMASS density": ([FIDUCIAL], CMASS_HOD),
+        "the whole prior": ([design.cosmology(number) for number in range(8)], {}),
+    }
+    for name, (cosmologies, priors) in cases.items():
+        folder = scene.folder / name
+        config, targets = ready_halos(folder, cosmologies, priors, 50)
+        shutil.rmtree(folder / "results/power")
+        began = time.monotonic()
+        seconds, megabytes = snakemake(folder, config, "--cores", "2", *targets)
+        on_two = (time.monotonic() - began) / 50
+        report.row(f"a mock, {name}", seconds / 500, megabytes, "all the run's CPU over 500")
+        if priors:
+            shutil.rmtree(folder / "results/power")
+            began = time.monotonic()
+            seconds, _ = snakemake(folder, config, "--cores", "1", *targets[:25])
+            gain = (time.monotonic() - began) / 25 / on_two
+            report.row(
+                "the same on one core, 250 mocks",
+                seconds / 250,
+                note=f"two cores are {gain:.2f} times as fast",
+            )
+        shutil.rmtree(folder)
+
+
+def planning(scene, report):
+    """The paper's size"""
+    folder = scene.folder / "paper"
+    paths = [f"Rockstar/latin_hypercube_HR/{sim}/out_3_pid.list" for sim in range(20_000)]
+    paths += [
+        f"{kind}/fiducial_HR/{sim}/{name}"
+        for sim in range(100)
+        for kind, name in (("Rockstar", "out_3_pid.list"), ("FoF", "groups_003"))
+    ]
+    for path in paths:
+        (folder / "Halos" / path).parent.mkdir(parents=True)
+        (folder / "Halos" / path).touch()
+    for simulations in (2000, 20_000):
+        config = {"quijote_dir": ".", "boss_dir": ".", "training": {"simulations": simulations}}
+        seconds, megabytes = snakemake(
+            folder, config, "--dry-run", "--quiet", "host", base=[WORKFLOW / "config/paper.yaml"]
+        )
+        report.row(
+            f"`snakemake -n`, {10 * simulations:,} mocks", seconds, megabytes, f"{seconds:.1f} s"
+        )
+
+    config = {
+        "survey": {"geometry": "box"},
+        "training": {"simulations": 2000, "draws": 10, "box_size": 500},
+    }
+    snakemake(folder, config, "--cores", "1", "results/power/training/0/0.parquet")
+    columns, about = store.read_columns(
+        folder / "results/power/training/0/0.parquet", "measurement"
+    )
+    for number in range(10, 20_000):
+        address = about["address"] | {"simulation": number // 10, "draw": number % 10}
+        path = folder / f"results/power/training/{number // 10}/{number % 10}.parquet"
+        store.write_columns(path, columns, "measurement", about | {"address": address})
+    seconds, megabytes = snakemake(
+        folder, config, "--cores", "1", "results/tables/power/training.parquet"
+    )
+    report.row(
+        "the table of 20,000 rows, planning included", seconds, megabytes, f"{seconds:.1f} s"
+    )

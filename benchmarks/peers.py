@@ -1,0 +1,132 @@
+"""Other codes on the same inputs. Triumvirate is timed where it is installed."""
+
+from dataclasses import replace
+from importlib.util import find_spec
+
+import numpy as np
+from scene import CMASS_HOD, CUTS
+from timing import cpu
+
+from simbigflow.statistics.bispectrum import SHELL_WIDTH
+
+
+def peers(scene, report):
+    """Other codes"""
+    _halotools(scene, report)
+    _pymangle(scene, report)
+    _sbi(report)
+    if find_spec("triumvirate"):
+        _triumvirate(scene, report)
+
+
+def _halotools(scene, report):
+    from halotools import empirical_models as models
+    from halotools.sim_manager import UserSuppliedHaloCatalog
+
+    halos, ids = scene.halos, np.arange(len(scene.halos.mass))
+    columns = dict(
+        zip(["x", "y", "z", "vx", "vy", "vz"], [*halos.position.T, *halos.velocity.T], strict=True)
+    )
+    columns |= {"id": ids, "hostid": ids, "upid": -np.ones_like(ids), "mvir": halos.mass}
+    columns |= {"rvir": halos.radius, "nfw_conc": halos.concentration}
+    catalog = UserSuppliedHaloCatalog(
+        redshift=0.5, Lbox=1000, particle_mass=8e10, **{f"halo_{k}": v for k, v in columns.items()}
+    )
+    options = {"assembias_strength": CMASS_HOD["A_bias"], "redshift": 0.5}
+    model = models.HodModelFactory(
+        centrals_occupation=models.AssembiasZheng07Cens(**options),
+        centrals_profile=models.TrivialPhaseSpace(redshift=0.5),
+        satellites_occupation=models.AssembiasZheng07Sats(modulate_with_cenocc=True, **options),
+        satellites_profile=models.NFWPhaseSpace(redshift=0.5),
+    )
+    model.param_dict.update(
+        {name: CMASS_HOD[name] for name in model.param_dict if name in CMASS_HOD}
+    )
+    model.populate_mock(catalog, Num_ptcl_requirement=0)
+    theirs, ours = cpu(model.mock.populate, 2), cpu(lambda: scene.populate(CMASS_HOD))
+    report.row("halotools, repopulate", theirs, note=f"{theirs / ours:.0f} times ours")
+
+
+def _pymangle(scene, report):
+    import pymangle
+
+    if not scene.boss:
+        return
+    from simbigflow.inputs import open_text
+    from simbigflow.survey.mask import Mask
+
+    packed, plain = scene.boss / "boss_geometry_2014_05_28.ply.gz", scene.folder / "boss.ply"
+    plain.write_text(open_text(packed).read())
+    mask, index = pymangle.Mangle(str(plain)), Mask.from_files(packed, [], CUTS)
+    ra, dec = scene.catalog.ra.astype(float), scene.catalog.dec.astype(float)
+    theirs, ours = cpu(lambda: mask.weight(ra, dec)), cpu(lambda: index.weight(ra, dec))
+    report.row("pymangle, the BOSS footprint alone", theirs, note=f"{theirs / ours:.0f} times ours")
+
+
+def _sbi(report):
+    """The same MAF for the same three epochs, in sbi's training loop and in ours."""
+    import torch
+    from sbi.inference import NPE
+    from sbi.neural_nets import posterior_nn
+
+    from simbigflow.inference import RECIPES
+    from simbigflow.inference.descent import descend
+
+    class Silent:
+        def __getattr__(self, name):
+            return lambda *arguments, **options: None
+
+    torch.set_num_threads(1)
+    theta, data = torch.randn(3000, 15), torch.randn(3000, 301)
+    build = posterior_nn("maf", hidden_features=186, num_transforms=6)
+    trainer = NPE(density_estimator=build, tracker=Silent(), show_progress_bars=False)
+    trainer.append_simulations(theta, data)
+    theirs = cpu(lambda: trainer.train(training_batch_size=50, max_num_epochs=2), 1)
+    flow, is_training = build(theta, data), torch.arange(3000) < 2700
+    schedule = replace(RECIPES["paper"].flow.schedule, epochs=trainer.summary["epochs_trained"][-1])
+    ours = cpu(
+        lambda: descend(
+            flow, flow.loss, lambda: (theta, data), is_training, ~is_training, schedule, ""
+        ),
+        1,
+    )
+    report.row(
+        f"sbi's training loop, {schedule.epochs} epochs of 3,000 rows",
+        theirs,
+        note=f"{theirs / ours:.1f} times ours",
+    )
+
+
+def _triumvirate(scene, report):
+    from triumvirate.catalogue import ParticleCatalogue
+    from triumvirate.dataobjs import Binning
+    from triumvirate.threept import compute_bispec
+    from triumvirate.twopt import compute_powspec
+
+    def catalogs():
+        samples = scene.catalog.positions(0.3175), scene.window.probes
+        return [ParticleCatalogue(*x.astype(float), nz=3.2e-4) for x in samples]
+
+    mesh = scene.window.mesh
+    grid = {
+        "boxsize": list(mesh.box),
+        "ngrid": [n + n % 2 for n in mesh.shape],
+        "assignment": "pcs",
+    }
+
+    def spectra():
+        for order in (0, 2, 4):
+            bins = Binning("fourier", "lin", bin_min=0, bin_max=0.5, num_bins=100)
+            compute_powspec(
+                *catalogs(), degree=order, binning=bins, sampling_params=grid | {"interlace": True}
+            )
+
+    report.row("Triumvirate, P0, P2 and P4", cpu(spectra, 1), note="our mesh, 100,000 randoms")
+    bins = Binning("fourier", "lin", bin_min=0, bin_max=37 * SHELL_WIDTH, num_bins=37)
+    seconds = cpu(
+        lambda: compute_bispec(
+            *catalogs(), degrees=(0, 0, 0), binning=bins, form="diag", sampling_params=grid
+        ),
+        1,
+    )
+    report.row("Triumvirate, B000", seconds, note="only 37 of the 703 pairs of shells")
