@@ -221,7 +221,7 @@ def test_new_statistics_are_measured_on_kept_catalogs_and_repeat_nothing(tmp_pat
     measures = {"measure_training": 12, "measure_other": 2, "measure_observation": 2, "table": 3}
     assert workflow.planned("tables") == measures
 
-    workflow.run(inference={"search": {"jobs": 1, "trials": 2}})
+    workflow.run(inference={"search": {"jobs": 1, "trials": 2}}, training={"simulations": 7})
     table = pd.read_parquet(workflow.results / "tables/power+bispectrum+voids/training.parquet")
     assert {"p0", "b0", "q0", "k_bispectrum", "void_probability", "k_voids"} <= set(table)
     coverage = pd.read_csv(

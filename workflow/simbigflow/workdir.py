@@ -19,6 +19,12 @@ from simbigflow.workdir import WORKFLOW
 
 
 include: WORKFLOW / "Snakefile"
+
+
+rule default:
+    default_target: True
+    input:
+        rules.all.input,
 """
 
 

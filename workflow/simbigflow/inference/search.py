@@ -56,7 +56,10 @@ def search(
         n_startup_trials=max(2, trials // 3), seed=1000 * seed % 2**31 + job
     )
     study = optuna.create_study(direction="maximize", sampler=sampler)
-    study.optimize(log_posterior, trials)
+    for _ in range(trials):
+        trial = study.ask()
+        study.tell(trial, score := log_posterior(trial))
+        print(f"trial {trial.number}: {score:.3f} with {trial.params}")
     content = {"score": study.best_value, "recipe": asdict(tried[study.best_trial.number])}
     with whole_file(out) as partial:
         partial.write_text(json.dumps(header("search", content), indent=2) + "\n")
