@@ -21,6 +21,7 @@ SAVED = {
     "Windows": CLEAN.replace("\n", "\r\n").encode("utf-8-sig"),
     "Unicode text": CLEAN.replace(",", "\t").encode("utf-16"),
     "units and quotes": CLEAN.replace("RA,DEC", '"RA [deg]","Dec (°)"').encode(),
+    "a row of units": CLEAN.replace("W\n", "W\ndeg,deg,-,-\n").encode(),
     "an index column": b",RA,DEC,Z,W\n0,350.5,-1.25,0.5,1\n1,10.25,20.5,0.55,1.5\n",
     "empty rows and columns": (CLEAN.replace("\n", ",,\n") + ",,,,,\n").encode(),
 }
@@ -44,6 +45,7 @@ def test_catalogs_as_people_save_them(way, tmp_path):
         (CLEAN.replace("DEC", "DE"), "has no column DEC; its columns are: RA, DE, Z, W"),
         (CLEAN.replace("0.55", "nan"), "Z must be a finite number, but is nan in data row 2"),
         (CLEAN.replace("10.25", "00:41:00"), "RA must be a finite number, but is 00:41:00"),
+        (CLEAN.replace("350.5", "#N/A"), "RA must be a finite number"),
         (CLEAN[:-10], "in data row 2"),
         (CLEAN.replace("0.55", "165000"), "Z must be a redshift"),
         (CLEAN.replace("1.5\n", "-99\n"), "W must be 0 or more"),

@@ -51,7 +51,9 @@ class Workflow:
         jobs = Counter(
             re.findall(r"^ *(?:local)?rule (\w+):", self.run("-n", *arguments, **changes), re.M)
         )
-        return {rule: count for rule, count in jobs.items() if rule not in ("all", "tables", "settings")}
+        return {
+            rule: count for rule, count in jobs.items() if rule not in ("all", "tables", "settings")
+        }
 
     def target(self, path):
         return f"{self.settings['results']}/{path}"

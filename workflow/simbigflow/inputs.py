@@ -18,6 +18,8 @@ __all__ = ["ending", "open_text", "read_numbers", "require"]
 
 MAX_TEXT_BYTES = 4e9
 _HEADER_SEARCH = 1000  # lines
+# These would pass for the start of a comment.
+_SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!|#+(?=[,;\t]))")
 
 
 def ending(path: PathLike) -> str:
@@ -123,7 +125,8 @@ def _read_text(
         raise InputError(
             f"{path}: text over {MAX_TEXT_BYTES:.0e} bytes: save it as Parquet or FITS"
         )
-    text = io.StringIO(str(charset_normalizer.from_bytes(raw).best() or ""), newline=None)
+    decoded = str(charset_normalizer.from_bytes(raw).best() or "").replace("\N{MINUS SIGN}", "-")
+    text = io.StringIO(_SPREADSHEET_ERROR.sub("nan", decoded), newline=None)
 
     # The header is the line that names the most wanted columns; titles and comments precede it.
     lines = [text.readline() for _ in range(_HEADER_SEARCH)]
@@ -136,13 +139,16 @@ def _read_text(
     separator, names = splits[header if score else 0]
     found = _match(path, names, required, optional)
 
-    sample = "".join(line for line in lines[header + 1 :] if not line.startswith("#"))
+    first = (
+        header + 1 + (not re.search(r"\d|nan", "".join(lines[header + 1 : header + 2])))
+    )  # units
+    sample = "".join(line for line in lines[first:] if not line.startswith("#"))
     if not sample.strip():
         raise InputError(f"{path}: the table has no rows")
     decimal_comma = separator != "," and "," in sample and not re.search(r"\d\.\d", sample)
     text.seek(0)
     table = pd.read_csv(
-        text, sep=separator, skiprows=header + 1, header=None, comment="#", skipinitialspace=True,
+        text, sep=separator, skiprows=first, header=None, comment="#", skipinitialspace=True,
         decimal="," if decimal_comma else ".", low_memory=False,
     ).dropna(how="all")  # fmt: skip
     if table.iloc[:, len(names) :].notna().any(axis=None) or table.shape[1] < len(names):
