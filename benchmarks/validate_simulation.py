@@ -13,6 +13,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 from quijote_spectra import BANDS, FITTED, residuals
+from scipy.stats import theilslopes
 
 from simbigflow.halos.sources import BuiltinSource
 from simbigflow.parameters import HOD, PAPER_PRIORS
@@ -32,7 +33,6 @@ def print_residuals(ours, quijote):
         print(f"| {BANDS[band]:.2f}-{BANDS[band + 1]:.2f} | {' | '.join(cells)} |")
 
     print("\nChange across the prior, by the Theil-Sen slope, with its 68% interval:")
-    from scipy.stats import theilslopes
 
     for label, bands in (
         (f"k < {K_MAX}", BANDS[1:] < K_MAX + 1e-6),
@@ -45,7 +45,8 @@ def print_residuals(ours, quijote):
                     PAPER_PRIORS[name].high - PAPER_PRIORS[name].low,
                 )
                 print(
-                    f"{label}, P{order}, {name}: {fit.slope * span:+.1%} ({fit.low_slope * span:+.1%} to {fit.high_slope * span:+.1%})"
+                    f"{label}, P{order}, {name}: {fit.slope * span:+.1%}",
+                    f"({fit.low_slope * span:+.1%} to {fit.high_slope * span:+.1%})",
                 )
 
 
@@ -100,7 +101,8 @@ def print_posteriors(quijote, boxes, folder):
             (low < truth) & (truth < high),
         )
         print(
-            f"{name}: mean pull {pull.mean():+.2f}, 68% coverage {covered.mean():.0%}, rms error {np.std(median - truth):.3f}"
+            f"{name}: mean pull {pull.mean():+.2f}, 68% coverage {covered.mean():.0%},",
+            f"rms error {np.std(median - truth):.3f}",
         )
 
 

@@ -41,7 +41,7 @@ properties:
       skew:
         additionalProperties: false
         properties:
-          smoothing: { type: number, minimum: 0, maximum: 100 }
+          smoothing: { type: number, minimum: 8, maximum: 100 }
     additionalProperties:
       type: object
       required: [file]

@@ -3,6 +3,8 @@
 import sys
 import time
 
+from simbigflow.parameters import MIN_TRAINING_SIMULATIONS
+
 INFERENCE = f"{RESULTS}/inference/{{analysis}}/kmax-{{k_max}}"
 LOGS = f"{RESULTS}/logs"
 
@@ -84,10 +86,24 @@ def cosmology_table(wildcards):
 
 
 def halo_file(wildcards):
-    suite = SUITES[wildcards.suite]
-    if suite.snapshot_for(wildcards.sim):
-        return f"{RESULTS}/rockstar/{suite.name}/{wildcards.sim}.list"
-    return suite.halo_file(wildcards.sim) if suite.halos else []
+    suite, sim = SUITES[wildcards.suite], wildcards.sim
+    if not suite.halos:
+        return []
+    if suite.snapshot_for(sim):
+        return suite.rockstar_list(sim)
+    converted = Path(f"{RESULTS}/halos/{suite.name}/{sim}.parquet")
+    if not Path(suite.halo_file(sim)).exists() and not converted.exists():
+        sys.exit(f"error: {suite.missing(sim)}. The target `check` lists all that is.")
+    return suite.halo_file(sim)
+
+
+def stamped_files(wildcards):
+    """Left to Snakemake, a missing one would quietly keep the stage's old settings."""
+    files = PLAN.stamps[wildcards.name].files
+    for path in files:
+        if not Path(path).exists() and path not in PLAN.downloads:
+            sys.exit(f"error: {path}: no such file")
+    return ancient(files)
 
 
 def observation_file(folder):
@@ -95,6 +111,12 @@ def observation_file(folder):
 
 
 def training_table(wildcards):
+    count = len(SUITES["training"].simulations)
+    if count * (1 - PLAN.config["inference"]["held_out"]) < MIN_TRAINING_SIMULATIONS:
+        sys.exit(
+            f"error: training.simulations: a flow needs {MIN_TRAINING_SIMULATIONS} beside those "
+            f"held out, and there are {count} in all. The target `tables` needs no flow."
+        )
     if float(wildcards.k_max) > PLAN.k_limit:
         sys.exit(f"error: {PLAN.held_to_limit()}")
     return f"{RESULTS}/tables/{wildcards.analysis}/training.parquet"
@@ -116,8 +138,11 @@ def predictive_inputs(wildcards):
 
 
 def print_results():
-    for path in for_each_posterior("verdict.txt"):
-        if Path(path).exists():
-            print(f"Plots and summary: {Path(path).parent}\n  {Path(path).read_text().strip()}")
-    if Path(page := f"{RESULTS}/report/index.html").exists():
+    for analysis in PLAN.analyses:
+        for k_max in PLAN.k_max:
+            if verdict := PLAN.verdict(analysis, k_max):
+                folder = f"{RESULTS}/inference/{analysis}/kmax-{k_max}"
+                print(f"Plots and summary: {folder}\n  {verdict}")
+    page = Path(rules.report.output[0])
+    if page.exists() and page.stat().st_mtime >= PLAN.changed_at(map(PLAN.stamp_path, PLAN.stamps)):
         print(f"Report: {page}")

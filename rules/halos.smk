@@ -28,9 +28,9 @@ rule rockstar:
         ),
         cosmologies=cosmology_table,
     output:
-        f"{RESULTS}/rockstar/{{suite}}/{{sim}}.list",
+        f"{RESULTS}/rockstar/{{suite}}/{{pattern}}/{{sim}}.list",
     log:
-        f"{LOGS}/rockstar/{{suite}}/{{sim}}.log",
+        f"{LOGS}/rockstar/{{suite}}/{{pattern}}/{{sim}}.log",
     conda:
         "../envs/rockstar.yaml"
     threads: 8

@@ -7,7 +7,7 @@ import platform
 import filelock
 import yaml
 
-from simbigflow.pipeline.jobs import failure_in
+from simbigflow.pipeline.jobs import is_unfinished
 from simbigflow.workdir import pip_source
 
 NEEDS = yaml.safe_load(Path(workflow.basedir, "profiles/slurm/resources.yaml").read_text())
@@ -61,8 +61,8 @@ def box_group(suite, sim):
     logs = (
         f"{LOGS}/{stage}/{suite}/{sim}.log" for stage in ("halos", "catalogs", *PLAN.statistics)
     )
-    alone = suite == "observation" or any(map(failure_in, logs))
-    return f"{suite}_{sim}" if alone else "boxes"
+    alone = suite == "observation" or any(map(is_unfinished, logs))
+    return f"{suite}_{sim}" if alone and workflow.is_main_process else "boxes"
 
 
 def claim_results():

@@ -2,7 +2,7 @@ rule settings:
     """Record a stage's settings. Its jobs read them from here, and rerun when they change."""
     input:
         changed=if_changed,
-        files=lambda wildcards: ancient(PLAN.stamps[wildcards.name].files),
+        files=stamped_files,
     output:
         PLAN.stamp_path("{name}"),
     log:

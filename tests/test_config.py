@@ -61,6 +61,10 @@ def test_a_mock_observation_from_halo_files_is_left_out_of_training():
         ("training={simulations: 1000000, draws: 1000}", "simulations x draws"),
         ("survey={cuts: {z: [0.6, 0.45]}}", "survey.cuts.z"),
         ("observation={catalog: galaxies.fits}", "needs its own masks"),
+        ("survey={cuts: {z: [0.15, 0.3]}}", "training.redshift: 0.5 is far"),
+        ("survey={cuts: {ra: [-10, 360]}}", "survey.cuts.ra"),
+        ("priors={omega_m: [0.05, 0.5]}", "omega_b must be below"),
+        ("training={snapshot: snapshots}", "need halo files"),
         ("analyses=[power+voids]", "voids is neither"),
     ],
 )

@@ -126,6 +126,19 @@ def test_a_box_goes_from_its_snapshot_through_rockstar(finished):
     assert (finished.results / "power/training/6/2.parquet").exists()
 
 
+def test_missing_sources_never_keep_old_settings_alive(finished, tmp_path):
+    shutil.copytree(finished.folder, tmp_path / "copy")
+    copy = paper(tmp_path / "copy", None)
+    shutil.rmtree(copy.folder / "Quijote files/Halos/Rockstar/latin_hypercube_HR/0")
+    shutil.rmtree(copy.folder / "Quijote files/Snapshots")
+    assert copy.planned() == {}
+    status, output = copy.attempt("-n", survey={"vetoes": ["mistyped.ply"]})
+    assert status != 0 and "mistyped.ply: no such file" in output
+    for target in ("check", copy.target("catalogs/training/0/0.parquet")):
+        status, output = copy.attempt(target, training={"min_mass": 1e13})
+        assert status != 0 and "training/0.parquet: was converted with other settings" in output
+
+
 def test_nbodykit_is_handed_the_points_that_we_measure(finished):
     from simbigflow.report.crosscheck import plot_crosscheck
     from simbigflow.statistics.fkp import Fluctuation, Points

@@ -88,7 +88,8 @@ def test_a_k_max_past_the_stored_range_is_measured_once(copy):
     assert copy.planned(k_max=[0.2])["measure_training"] == 6
     copy.run("tables", k_max=[0.2], training=two)
     assert pd.read_parquet(copy.results / TABLE).k[0].max() > 0.195
-    assert copy.planned(k_max=[0.12], training=two) == INFERENCE
+    assert copy.planned("tables", k_max=[0.12], training=two) == {}
+    assert "a flow needs 5" in copy.attempt("-n", training=two)[1]
 
 
 def test_a_bad_setting_stops_the_run_with_one_message(tmp_path):

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simbigflow.errors import InputError
+
 __all__ = [
     "FIDUCIAL",
     "GRAVITY",
@@ -49,6 +51,10 @@ class Cosmology:
     h: float
     n_s: float
     sigma_8: float
+
+    def __post_init__(self) -> None:
+        if self.omega_b >= self.omega_m:
+            raise InputError(f"omega_b = {self.omega_b:g} must be below omega_m = {self.omega_m:g}")
 
     @property
     def matter_density(self) -> float:

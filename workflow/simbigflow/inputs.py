@@ -17,6 +17,9 @@ from simbigflow.store import PathLike
 __all__ = ["ending", "open_text", "read_numbers", "require"]
 
 MAX_TEXT_BYTES = 4e9
+_WRONG_UNITS = {
+    "ra": "rad|^h", "dec": "rad", "mass": "^m_?(sun|sol)$|log|1e10", "x": "kpc|^mpc$",
+}  # fmt: skip
 _HEADER_SEARCH = 1000  # lines
 # These would pass for the start of a comment.
 _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!|#+(?=[,;\t]))")
@@ -90,6 +93,10 @@ def _match(
             raise InputError(f"{path}: more than one column is called {wanted}: {matches}")
         if matches:
             found[wanted] = matches[0]
+            unit = re.search(r"[(\[](.+)[)\]]", str(matches[0]))
+            if unit and re.search(_WRONG_UNITS.get(wanted.lower(), "$^"), unit[1], re.IGNORECASE):
+                rule = "angles are in degrees, masses in Msun/h and lengths in Mpc/h"
+                raise InputError(f"{path}: the column {matches[0]} has the wrong unit: {rule}")
         elif wanted in required:
             listed = ", ".join(map(str, names))[:300]
             raise InputError(f"{path}: has no column {wanted}; its columns are: {listed}")
@@ -106,9 +113,10 @@ def _read_fits(
         table = next(tables, None)
         if table is None:
             raise InputError(f"{path}: holds no table: is it cut short?")
-        found = _match(path, table.columns.names, required, optional)
+        names = {c.name + f"[{c.unit}]" * bool(c.unit): c.name for c in table.columns}
+        found = _match(path, names, required, optional)
         try:
-            return {name: np.asarray(table.data[key]) for name, key in found.items()}
+            return {name: np.asarray(table.data[names[key]]) for name, key in found.items()}
         except (TypeError, ValueError) as error:
             raise InputError(f"{path}: has fewer rows than it states: is it cut short?") from error
 
@@ -133,15 +141,19 @@ def _read_text(
     wanted = {name.lower() for name in (*required, *optional)}
     splits = [_split_header(line) for line in lines]
     scores = [
-        (len(wanted & set(map(_plain, names))), number) for number, (_, names) in enumerate(splits)
+        (len(wanted & set(map(_plain, names))), not line.startswith("#"))
+        for line, (_, names) in zip(lines, splits, strict=True)
     ]
-    score, header = max(scores)
-    separator, names = splits[header if score else 0]
+    header = scores.index(max(scores)) if max(scores)[0] else 0
+    (separator, names), first = splits[header], header + 1
+    below = "".join(lines[first : first + 1])
+    if not re.search(r"\d|nan|^#", below) and len(units := _split_header(below)[1]) == len(names):
+        names, first = (
+            [f"{name}[{unit}]" for name, unit in zip(names, units, strict=True)],
+            first + 1,
+        )
     found = _match(path, names, required, optional)
 
-    first = (
-        header + 1 + (not re.search(r"\d|nan", "".join(lines[header + 1 : header + 2])))
-    )  # units
     sample = "".join(line for line in lines[first:] if not line.startswith("#"))
     if not sample.strip():
         raise InputError(f"{path}: the table has no rows")
@@ -159,7 +171,9 @@ def _read_text(
 
 
 def _split_header(line: str) -> tuple[str, list[str]]:
-    line = re.sub(r" *[(\[][^)\]]*[)\]]", "", line.lstrip("# ").rstrip("\n"))
+    """The separator and the names. A unit in brackets stays with its name."""
+    line = re.sub(r" *[(\[][^)\]]*[)\]]", lambda unit: re.sub(r"[\s,;|]", "", unit[0]), line)
+    line = line.lstrip("# ").rstrip("\n")
     separator = max(",;\t|", key=line.count)
     if separator in line:
         return separator, line.rstrip(separator + " ").split(separator)

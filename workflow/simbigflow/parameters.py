@@ -8,7 +8,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike
 
-__all__ = ["COSMOLOGICAL", "HOD", "NAMES", "PAPER_PRIORS", "VALID", "Prior", "parse_priors", "s8"]
+__all__ = [
+    "COSMOLOGICAL",
+    "HOD",
+    "MIN_TRAINING_SIMULATIONS",
+    "NAMES",
+    "PAPER_PRIORS",
+    "VALID",
+    "Prior",
+    "parse_priors",
+    "s8",
+]
 
 COSMOLOGICAL = ("omega_m", "omega_b", "h", "n_s", "sigma_8")
 HOD = (
@@ -16,6 +26,7 @@ HOD = (
     "A_bias", "eta_conc", "eta_cen", "eta_sat",
 )  # fmt: skip
 NAMES = (*COSMOLOGICAL, *HOD, "A_shot")
+MIN_TRAINING_SIMULATIONS = 5
 # Where the formulas behind each parameter hold. Priors must lie inside.
 VALID = {
     "omega_m": (0.05, 0.9), "omega_b": (0.005, 0.1), "h": (0.3, 1.2), "n_s": (0.5, 1.5),

@@ -20,12 +20,10 @@ from simbigflow.inference.recipes import (
 )
 from simbigflow.inference.runtime import find_device, repeatable
 from simbigflow.inference.table import Table
-from simbigflow.parameters import COSMOLOGICAL
+from simbigflow.parameters import COSMOLOGICAL, MIN_TRAINING_SIMULATIONS
 from simbigflow.store import PathLike
 
-__all__ = ["MIN_SIMULATIONS", "train"]
-
-MIN_SIMULATIONS = 5
+__all__ = ["train"]
 
 
 def train(
@@ -56,8 +54,10 @@ def train(
     layout, priors, simulations = table.layout(k_max), table.priors(), table.simulations()
     data, theta = table.data(layout), table.parameters(priors)
     count = int(simulations.max()) + 1
-    if count < MIN_SIMULATIONS:
-        raise table.error(f"too few simulations: {count}, where training needs {MIN_SIMULATIONS}")
+    if count < MIN_TRAINING_SIMULATIONS:
+        raise table.error(
+            f"too few simulations: {count}, where training needs {MIN_TRAINING_SIMULATIONS}"
+        )
     if all(prior.low == prior.high for prior in priors.values()):
         raise table.error("every parameter is fixed, so there is nothing to infer")
 

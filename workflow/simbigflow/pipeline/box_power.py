@@ -59,16 +59,20 @@ def box_spectra(
     box_size: float = 1000.0,
     calibration: Calibration = Calibration(),  # noqa: B008
 ) -> Iterator[tuple[int, dict[str, Any]]]:
-    """Each row's number with its nbar, k, p0, p2 and p4. Rows of one cosmology share a box."""
-    boxes: dict[Cosmology, list[int]] = {}
+    """Each row's number with its nbar, k, p0, p2 and p4.
+
+    Rows with the same cosmology and `sim` share a box. Without `sim`, each has its own.
+    """
+    boxes: dict[tuple[Cosmology, int], list[int]] = {}
     for number, row in enumerate(rows):
-        boxes.setdefault(Cosmology(*(float(row[name]) for name in COSMOLOGICAL)), []).append(number)
-    for cosmology, numbers in boxes.items():
-        seeds = Seeds(seed, f"box {astuple(cosmology)}")
+        cosmology = Cosmology(*(float(row[name]) for name in COSMOLOGICAL))
+        boxes.setdefault((cosmology, int(row.get("sim", number))), []).append(number)
+    for (cosmology, simulation), numbers in boxes.items():
+        seeds = Seeds(seed, f"box {astuple(cosmology)}", simulation)
         hosts = Hosts(simulate(cosmology, seeds.stream("halos"), box_size, REDSHIFT, calibration))
-        for number in numbers:
+        for draw, number in enumerate(numbers):
             hod = {name: float(rows[number][name]) for name in HOD}
-            galaxies = hosts.populate(hod, seeds.stream(f"galaxies {hod}"))
+            galaxies = hosts.populate(hod, seeds.stream(f"galaxies {draw}"))
             catalog = BoxSurvey(REDSHIFT).observe(galaxies, cosmology, seeds)
             centres = rows[number].get("k")
             edges = bin_edges(k_max) if centres is None else _edges_around(centres)

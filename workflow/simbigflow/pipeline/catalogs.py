@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import Any
 
 from simbigflow.halos.catalog import Halos
-from simbigflow.pipeline.halos import halo_source
+from simbigflow.pipeline.halos import check_converted, halo_source
 from simbigflow.pipeline.stamps import Settings
 from simbigflow.statistics.fkp import AnyCatalog
 from simbigflow.survey.catalog import Catalog
@@ -39,7 +39,8 @@ def catalogs_from(
         from simbigflow.pipeline.mocks import mock_catalogs
         from simbigflow.pipeline.survey import load_survey
 
-        stored = files.get("halos")
+        if stored := files.get("halos"):
+            check_converted(stored, settings["halos"])
         halos = Halos.load(stored) if stored else halo_source(settings["halos"]).halos(simulation)
         survey = load_survey(settings, *map(files.get, ("geometry", "placement", "observed")))
         yield from mock_catalogs(settings, halos, survey, simulation, range(draws))

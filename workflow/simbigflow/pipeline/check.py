@@ -14,7 +14,7 @@ from simbigflow.halos.finder import PROGRAM
 from simbigflow.halos.read import check_halo_file
 from simbigflow.halos.snapshot import checked_blocks
 from simbigflow.parameters import COSMOLOGICAL, parse_priors
-from simbigflow.pipeline.halos import halo_source
+from simbigflow.pipeline.halos import check_converted, halo_source
 from simbigflow.pipeline.plan import Plan
 from simbigflow.pipeline.suites import Suite
 from simbigflow.survey.catalog import read_sky_table
@@ -79,15 +79,16 @@ class Check:
             cosmology = self._attempt(partial(source.cosmology, number)) if source else None
             expected = suite.redshift, suite.box_size, cosmology
             self.faults += _outside_priors(suite, number, cosmology)
-            if snapshot := suite.snapshot_for(number):
+            converted = Path(self.plan.results, f"halos/{suite.name}/{number}.parquet")
+            if Path(path).exists():
+                self._attempt(partial(check_halo_file, path, *expected, suite.min_mass))
+            elif snapshot := suite.snapshot_for(number):
                 snapshots += 1
                 self._attempt(partial(checked_blocks, snapshot, *expected))
-            elif Path(path).exists():
-                self._attempt(partial(check_halo_file, path, *expected, suite.min_mass))
-            elif not Path(self.plan.results, f"halos/{suite.name}/{number}.parquet").exists():
-                self.faults.append(
-                    f"{path}: is missing: fetch it, or add {number} to {suite.name}'s skip"
-                )
+            elif converted.exists():
+                self._attempt(partial(check_converted, converted, settings))
+            else:
+                self.faults.append(suite.missing(number))
         if snapshots:
             needs = (
                 "" if shutil.which(PROGRAM) else f"; {PROGRAM} is not on PATH, so add --sdm conda"

@@ -75,6 +75,9 @@ def _contradictions(config: Config) -> Iterator[str]:
         **{f"test_suites.{s['name']}.priors": s.get("priors", {}) for s in config["test_suites"]},
     }
     for section, priors in sections.items():
+        merged = parse_priors(config["priors"] | priors)
+        if merged["omega_b"].high >= merged["omega_m"].low:
+            yield f"{section}: every omega_b must be below every omega_m"
         for name, prior in parse_priors(priors).items():
             low, high = VALID[name]
             if not low <= prior.low <= prior.high <= high:

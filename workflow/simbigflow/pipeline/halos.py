@@ -3,12 +3,13 @@
 from collections.abc import Mapping
 
 from simbigflow.cosmology import Cosmology
+from simbigflow.errors import InputError
 from simbigflow.halos.sources import BuiltinSource, FileSource, HaloSource, read_cosmologies
 from simbigflow.parameters import parse_priors
 from simbigflow.pipeline.stamps import Settings
-from simbigflow.store import PathLike
+from simbigflow.store import PathLike, read_metadata
 
-__all__ = ["halo_source"]
+__all__ = ["check_converted", "halo_source"]
 
 
 def halo_source(
@@ -27,3 +28,9 @@ def halo_source(
             paths or {}, dict.fromkeys(paths or {}, fixed), *box, settings["min_mass"]
         )
     return BuiltinSource(priors, settings["seed"], settings["suite"], *box, settings["kind"])
+
+
+def check_converted(path: PathLike, settings: Settings) -> None:
+    """Snakemake keeps converted halos whose source is gone, even if the settings have changed."""
+    if read_metadata(path).get("settings", {}).get("halos") != settings:
+        raise InputError(f"{path}: was converted with other settings, and its halo file is missing")

@@ -13,7 +13,7 @@ from simbigflow.errors import InputError, plain_errors
 from simbigflow.pipeline.stamps import Settings, read_settings
 from simbigflow.store import PathLike
 
-__all__ = ["cpu_seconds_in", "failure_in", "job", "last_line"]
+__all__ = ["cpu_seconds_in", "failure_in", "is_unfinished", "job"]
 
 
 @contextmanager
@@ -37,18 +37,21 @@ def job(log: PathLike, stamps: Iterable[PathLike] = ()) -> Iterator[Settings]:
         print(f"\ndone: {time.process_time():.1f} s of CPU, {megabytes:.0f} MB", file=file)
 
 
-def last_line(log: PathLike) -> str | None:
-    """None if there is no such log."""
-    if not Path(log).exists():
-        return None
-    return Path(log).read_text(errors="replace").rstrip().rpartition("\n")[2]
+def is_unfinished(log: PathLike) -> bool:
+    """Whether the job has started and not succeeded: it failed, was killed, or is running."""
+    return bool(_last_line(log)) and cpu_seconds_in(log) is None
+
+
+def _last_line(log: PathLike) -> str:
+    text = Path(log).read_text(errors="replace") if Path(log).exists() else ""
+    return text.rstrip().rpartition("\n")[2]
 
 
 def failure_in(log: PathLike) -> str | None:
-    line = last_line(log) or ""
+    line = _last_line(log)
     return line.removeprefix("error: ") if line.startswith("error:") else None
 
 
 def cpu_seconds_in(log: PathLike) -> float | None:
-    match = re.match(r"done: ([\d.]+) s", last_line(log) or "")
+    match = re.match(r"done: ([\d.]+) s", _last_line(log))
     return float(match[1]) if match else None

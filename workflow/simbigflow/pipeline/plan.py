@@ -1,6 +1,6 @@
 """Which settings each stage depends on."""
 
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from math import inf
 from pathlib import Path
 from urllib.parse import quote
@@ -33,7 +33,7 @@ class Plan:
         self.k_limit = (
             config["validation"]["builtin_k_max"] if self._is_approximate_for_real() else inf
         )
-        self.k_max = sorted({min(k, self.k_limit) for k in config["k_max"]})
+        self.k_max = sorted({float(min(k, self.k_limit)) for k in config["k_max"]})
         self.notes = [self.held_to_limit()] if self.k_max != config["k_max"] else []
         self.downloads = self._downloads()
         self.stamps = self._stamps()
@@ -43,6 +43,20 @@ class Plan:
 
     def is_real(self, suite: Suite) -> bool:
         return suite.name == "observation" and self.catalog is not None
+
+    def changed_at(self, stamps: Iterable[str]) -> float:
+        """When these stamps' files last changed; infinity if the config has changed one since."""
+        paths = list(map(Path, stamps))
+        if not all(self.stamps[path.stem].matches(path) for path in paths):
+            return inf
+        return max(path.stat().st_mtime for path in paths)
+
+    def verdict(self, analysis: str, k_max: float) -> str | None:
+        """That of a finished posterior, unless a setting behind it has changed since."""
+        unrelated = {"report", "predictive", *self.statistics} - set(self.analyses[analysis])
+        since = self.changed_at(map(self.stamp_path, self.stamps.keys() - unrelated))
+        path = Path(self.results, f"inference/{analysis}/kmax-{k_max}/verdict.txt")
+        return path.read_text().strip() if path.exists() and path.stat().st_mtime >= since else None
 
     def held_to_limit(self) -> str:
         return (
@@ -133,7 +147,8 @@ class Plan:
         # Spectra that already reach further than is needed now are kept.
         if Path(path := self.stamp_path("window")).exists():
             stored = read_stamp(path)["settings"]
-            if stored["k_max"] > needed and stored | {"k_max": needed} == stamp.settings:
+            ranges = {key: stamp.settings[key] for key in ("k_max", "stored_k_max")}
+            if stored["k_max"] >= needed and stored | ranges == stamp.settings:
                 return Stamp("window", stored)
         return stamp
 
@@ -142,7 +157,9 @@ class Plan:
         if not suite.cosmologies:
             settings["priors"] = {name: suite.priors[name] for name in COSMOLOGICAL}
         if suite.halos:
-            return _versioned("halos", settings | {"min_mass": suite.min_mass})
+            return _versioned(
+                "halos", settings | {"min_mass": suite.min_mass, "snapshot": suite.typed_snapshot}
+            )
         address = {"seed": self.config["seed"], "suite": suite.name, "kind": suite.kind}
         return Stamp(
             "halos", settings | address | {"version": {"simulation": VERSIONS["simulation"]}}

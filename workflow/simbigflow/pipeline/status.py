@@ -2,7 +2,6 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import partial
 from itertools import product
 from pathlib import Path
 from statistics import fmean
@@ -13,7 +12,7 @@ from snakemake.utils import update_config
 
 from simbigflow.errors import InputError, reading
 from simbigflow.pipeline.config import checked_config
-from simbigflow.pipeline.jobs import cpu_seconds_in, failure_in, last_line
+from simbigflow.pipeline.jobs import cpu_seconds_in, failure_in, is_unfinished
 from simbigflow.pipeline.plan import Plan
 from simbigflow.pipeline.suites import Suite
 from simbigflow.store import PathLike
@@ -60,24 +59,16 @@ def status(plan: Plan) -> str:
             hours += progress.seconds_left / 3600
             gigabytes += progress.bytes_left / 1e9
     lines.append(f"\nThe mocks still need about {hours:.2f} core-hours and {gigabytes:.2f} GB.")
-    if waiting := sum(map(partial(_snapshots_waiting, plan), plan.suites.values())):
+    if waiting := sum(bool(s.snapshot_for(n)) for s in plan.suites.values() for n in s.simulations):
         lines.append(f"That leaves out Rockstar, which has {waiting} snapshot(s) to search.")
 
-    stamps = [plan.stamp_path(name) for name in ("flow", "table-training", "table-observation")]
     for analysis, k_max in product(plan.analyses, plan.k_max):
-        verdict = Path(plan.results, f"inference/{analysis}/kmax-{k_max}/verdict.txt")
-        is_done = not hours and _is_current(verdict, _changed_at(plan, stamps))
-        state = verdict.read_text().strip() if is_done else "to do"
-        lines.append(f"Posterior {analysis}, k < {k_max}: {state}")
+        lines.append(
+            f"Posterior {analysis}, k < {k_max}: {plan.verdict(analysis, k_max) or 'to do'}"
+        )
     troubles = list(_troubles(Path(plan.results, "logs")))
     more = [f"and {len(troubles) - _SHOWN} more"] if len(troubles) > _SHOWN else []
     return "\n".join([*lines, *troubles[:_SHOWN], *more])
-
-
-def _snapshots_waiting(plan: Plan, suite: Suite) -> int:
-    lists = Path(plan.results, "rockstar", suite.name)
-    without_list = (sim for sim in suite.simulations if not (lists / f"{sim}.list").exists())
-    return sum(bool(suite.halos and suite.snapshot_for(sim)) for sim in without_list)
 
 
 def _stages(plan: Plan, suite: Suite) -> dict[str, list[str]]:
@@ -91,7 +82,7 @@ def _stages(plan: Plan, suite: Suite) -> dict[str, list[str]]:
 
 
 def _progress(plan: Plan, suite: Suite, stage: str, stamps: list[str]) -> _Progress:
-    since, folder = _changed_at(plan, stamps), Path(plan.results, stage, suite.name)
+    since, folder = plan.changed_at(stamps), Path(plan.results, stage, suite.name)
     names = (
         [".parquet"] if stage == "halos" else [f"/{draw}.parquet" for draw in range(suite.draws)]
     )
@@ -109,13 +100,6 @@ def _progress(plan: Plan, suite: Suite, stage: str, stamps: list[str]) -> _Progr
     return _Progress(len(sizes), left * seconds, left * fmean(sizes or [size * len(names)]))
 
 
-def _changed_at(plan: Plan, stamps: list[str]) -> float:
-    """When these settings last changed; infinity if the config has changed them since."""
-    if not all(plan.stamps[Path(path).stem].matches(path) for path in stamps):
-        return float("inf")
-    return max(Path(path).stat().st_mtime for path in stamps)
-
-
 def _is_current(file: Path, since: float) -> bool:
     return file.exists() and file.stat().st_mtime >= since
 
@@ -124,5 +108,5 @@ def _troubles(logs: Path) -> Iterator[str]:
     for log in sorted(logs.rglob("*.log")):
         if cause := failure_in(log):
             yield f"Failed: {log}: {cause}"
-        elif last_line(log) and cpu_seconds_in(log) is None:
+        elif is_unfinished(log):
             yield f"Running, or killed (by a limit on time or memory?): {log}"

@@ -1,6 +1,7 @@
 """The suites of mocks that a config describes."""
 
 import re
+import zlib
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -13,6 +14,7 @@ from simbigflow.pipeline.config import Config, resolve_path
 
 __all__ = ["Suite", "suites_of"]
 
+MAX_REDSHIFT_GAP = 0.1
 MAX_MOCKS = 2_000_000
 MAX_BUILTIN_BOX = 2000  # Mpc/h
 
@@ -35,14 +37,22 @@ class Suite:
     typed: list[str]
     cosmologies: str | None
     snapshot: str | None
+    typed_snapshot: str | None
+    results: str
     min_mass: float
     kind: str
     occupation: str
 
     def halo_file(self, simulation: int | str) -> str:
-        """The first of the places that has it, gzipped or not, or else the first."""
+        """The first place that has it, gzipped or not, or Rockstar's list; else the first."""
         paths = [_numbered(path, simulation) + end for path in self.halos for end in ("", ".gz")]
+        paths += [self.rockstar_list(simulation)] * bool(self.snapshot)
         return next((path for path in paths if Path(path).exists()), paths[0])
+
+    def rockstar_list(self, simulation: int | str) -> str:
+        """It takes hours to make, so each pattern of snapshots has a folder that stays."""
+        pattern = zlib.crc32(str(self.typed_snapshot).encode())
+        return f"{self.results}/rockstar/{self.name}/{pattern:08x}/{simulation}.list"
 
     def snapshot_for(self, simulation: int | str) -> str | None:
         """The simulation's snapshot, if it has one and no halo file."""
@@ -50,6 +60,10 @@ class Suite:
             return None
         folder = _numbered(self.snapshot, simulation)
         return folder if Path(folder).exists() else None
+
+    def missing(self, simulation: int | str) -> str:
+        advice = f"fetch it, or add {simulation} to the suite's skip"
+        return f"{self.halo_file(simulation)}: is missing: {advice}"
 
 
 def _numbered(pattern: str, simulation: int | str) -> str:
@@ -67,7 +81,9 @@ def suites_of(config: Config) -> dict[str, Suite]:
     mock = config["observation"]["mock"]
     observation = replace(training, name="observation", simulations=[0], draws=1, priors=mock)
     if config["observation"]["catalog"] is not None:
-        observation = replace(observation, priors={}, halos=[], typed=[], cosmologies=None)
+        observation = replace(
+            observation, priors={}, halos=[], typed=[], cosmologies=None, snapshot=None
+        )
     elif training.halos:
         *kept, held_out = training.simulations
         training = replace(training, simulations=kept)
@@ -91,8 +107,10 @@ def _suite(config: Config, settings: dict[str, Any]) -> Suite:
         redshift=settings.get("redshift", config["training"]["redshift"]),
         halos=[resolve_path(config, path) for path in typed],
         typed=typed,
-        cosmologies=resolve_path(config, table) if table and typed else None,
-        snapshot=resolve_path(config, snapshot) if snapshot and typed else None,
+        cosmologies=resolve_path(config, table) if table else None,
+        snapshot=resolve_path(config, snapshot) if snapshot else None,
+        typed_snapshot=snapshot,
+        results=config["results"],
         min_mass=settings.get("min_mass", 0),
         kind=halos if is_builtin else "files",
         occupation=settings.get("occupation", "zheng07"),
@@ -101,6 +119,14 @@ def _suite(config: Config, settings: dict[str, Any]) -> Suite:
     varies = any(priors[key].low < priors[key].high for key in COSMOLOGICAL)
     if not 0 < len(suite.simulations) * suite.draws <= MAX_MOCKS:
         raise InputError(f"{name}: simulations x draws must be from 1 to {MAX_MOCKS:,}")
+    if not typed and (table or snapshot or suite.min_mass):
+        raise InputError(f"{name}.halos: cosmologies, snapshot and min_mass need halo files here")
+    low, high = config["survey"]["cuts"]["z"]
+    if config["survey"]["geometry"] == "box":
+        if suite.box_size != config["training"]["box_size"]:
+            raise InputError(f"{name}.box_size: with survey.geometry: box, all must be the same")
+    elif not low - MAX_REDSHIFT_GAP <= suite.redshift <= high + MAX_REDSHIFT_GAP:
+        raise InputError(f"{name}.redshift: {suite.redshift} is far from survey.cuts.z")
     if typed and varies and not table:
         raise InputError(f"{name}.cosmologies: halo files need this table, or a fixed cosmology")
     if len(suite.simulations) > 1 and not all("{sim" in path for path in typed):

@@ -37,8 +37,8 @@ class Cuts:
         for name, (low, high) in (("dec", self.dec), ("z", self.z)):
             if low >= high:
                 raise InputError(f"survey.cuts.{name}: [{low}, {high}] must rise")
-        if self.ra[0] == self.ra[1]:
-            raise InputError("survey.cuts.ra: the range is empty; all of RA is [0, 360]")
+        if not 0 < abs(self.ra[1] - self.ra[0]) <= 360:
+            raise InputError("survey.cuts.ra: must span 0 to 360 degrees; all of RA is [0, 360]")
 
     @property
     def ra_span(self) -> float:
