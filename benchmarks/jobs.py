@@ -19,7 +19,7 @@ from simbigflow.workdir import WORKFLOW
 def snakemake(folder, config, *arguments, base=()):
     (folder / "overlay.yaml").write_text(yaml.safe_dump(config))
     options = "--snakefile", WORKFLOW / "Snakefile", "--configfile", *base, "overlay.yaml"
-    return process("snakemake", *options, "--quiet", "all", *arguments, cwd=folder)
+    return process("snakemake", *options, *arguments, cwd=folder)
 
 
 def ready_halos(folder, cosmologies, priors, boxes):
@@ -92,7 +92,7 @@ def planning(scene, report):
     for simulations in (2000, 20_000):
         config = {"quijote_dir": ".", "boss_dir": ".", "training": {"simulations": simulations}}
         seconds, megabytes = snakemake(
-            folder, config, "--dry-run", "--quiet", "host", base=[WORKFLOW / "config/paper.yaml"]
+            folder, config, "--dry-run", base=[WORKFLOW / "config/paper.yaml"]
         )
         report.row(
             f"`snakemake -n`, {10 * simulations:,} mocks", seconds, megabytes, f"{seconds:.1f} s"

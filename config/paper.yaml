@@ -98,6 +98,3 @@ downloads:
   footprint: https://data.sdss.org/sas/dr12/boss/lss/
   vetoes: https://data.sdss.org/sas/dr12/boss/lss/geometry/
   cosmologies: https://raw.githubusercontent.com/franciscovillaescusa/Quijote-simulations/master/latin_hypercube/
-
-keep:
-  catalogs: true

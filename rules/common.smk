@@ -1,5 +1,6 @@
 # Names and helpers that several stages share.
 
+import os
 import sys
 import time
 
@@ -22,6 +23,14 @@ def per_draw(folder, suite):
     return [
         f"{RESULTS}/{folder}/{suite.name}/{{sim}}/{draw}.parquet" for draw in range(suite.draws)
     ]
+
+
+def standing_for_all(folder, suite, sim):
+    """The last of those files and any gaps before it. Listing all makes planning twice as slow."""
+    place, last = f"{RESULTS}/{folder}/{suite.name}/{sim}", suite.draws - 1
+    present = os.listdir(place) if os.path.exists(f"{place}/{last}.parquet") else None
+    gaps = [draw for draw in range(last) if present and f"{draw}.parquet" not in present]
+    return [f"{place}/{draw}.parquet" for draw in (*gaps, last)]
 
 
 def for_each_posterior(name):
@@ -65,14 +74,12 @@ def own_statistic(wildcards):
 
 def measurements(wildcards):
     suite = SUITES[wildcards.suite]
-    return {
-        statistic: [
-            f"{RESULTS}/{statistic}/{suite.name}/{sim}/{draw}.parquet"
-            for sim in suite.simulations
-            for draw in range(suite.draws)
-        ]
+    return [
+        path
         for statistic in wildcards.analysis.split("+")
-    }
+        for sim in suite.simulations
+        for path in standing_for_all(statistic, suite, sim)
+    ]
 
 
 def table_settings(wildcards):

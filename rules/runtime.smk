@@ -1,7 +1,6 @@
 # Where and how jobs run. Nothing here changes a result.
 
 import math
-import os
 import platform
 
 import filelock
@@ -17,6 +16,7 @@ os.environ["SIMBIGFLOW_CONSTRAINTS"] = str(ROOT / "constraints.txt")
 if "SLURM_JOB_ID" in os.environ:
     # Each node has a cache of compiled code to itself, outside the installation.
     os.environ["NUMBA_CACHE_DIR"] = str(Path(".snakemake/numba", platform.node()).resolve())
+ON_CLUSTER = "turn" in workflow.resource_settings.resources
 
 
 def needs(task, size=1, repeats=1):
@@ -58,6 +58,8 @@ def table_size():
 
 def box_group(suite, sim):
     """A failure takes its whole submission with it, so a box that failed before goes alone."""
+    if not ON_CLUSTER:
+        return None
     logs = (
         f"{LOGS}/{stage}/{suite}/{sim}.log" for stage in ("halos", "catalogs", *PLAN.statistics)
     )

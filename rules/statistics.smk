@@ -27,7 +27,7 @@ for suite in SUITES.values():
 rule table:
     """Gather a suite's measurements and parameters."""
     input:
-        unpack(measurements),
+        measurements,
         settings=table_settings,
         cosmologies=cosmology_table,
     output:
@@ -38,5 +38,7 @@ rule table:
         "../envs/main.yaml"
     resources:
         **needs("table", table_size()),
+    params:
+        results=RESULTS,
     script:
         "../workflow/scripts/table.py"

@@ -175,6 +175,12 @@ def test_touching_every_file_of_the_checkout_reruns_nothing(tmp_path):
     assert workflow.planned(workflow.target(TABLE)) == {}
 
 
+def test_a_lost_file_is_made_again_for_a_new_table(copy):
+    (copy.results / "power/training/3/1.parquet").unlink()
+    (copy.results / TABLE).unlink()
+    assert copy.planned("tables") == {"measure_training": 1, "table": 1}
+
+
 def test_results_of_an_older_forward_model_are_remade(copy):
     stamp = copy.results / "settings/catalogs-training.json"
     times = stamp.stat().st_atime, stamp.stat().st_mtime

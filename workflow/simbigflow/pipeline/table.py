@@ -1,7 +1,8 @@
 """Gather a suite's measurements into one table."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Mapping
 from dataclasses import asdict
+from itertools import product
 from pathlib import Path
 from typing import Any
 
@@ -24,11 +25,11 @@ _DIAGNOSTICS = ("nbar", "galaxies", "satellites", "collided", "seen_twice")
 
 def write_table(
     settings: Settings,
-    files: Mapping[str, Sequence[PathLike]],
+    folders: Mapping[str, PathLike],
     out: PathLike,
     cosmologies: PathLike | None = None,
 ) -> None:
-    """One row for each mock in `files`, which lists each statistic's measurements in one order.
+    """One row for each mock. `folders` gives, for each statistic, where the suite's files are.
 
     Mocks with too few galaxies are listed in the metadata instead. A measurement made with other
     settings than `settings` is an error, so old and new rows never meet.
@@ -37,22 +38,26 @@ def write_table(
     own = settings.pop("table")
     expected = {
         name: {
-            stage: value for stage, value in settings.items() if stage == name or stage not in files
+            stage: value
+            for stage, value in settings.items()
+            if stage == name or stage not in folders
         }
-        for name in files
+        for name in folders
     }
     listed = {n: asdict(c) for n, c in read_cosmologies(cosmologies).items()} if cosmologies else {}
     rows, too_sparse, stale = [], [], []
     vectors: dict[str, str] = {}
     approximate = False
-    for paths in tqdm(list(zip(*files.values(), strict=True)), desc="table", unit="mock"):
+    mocks = list(product(own["simulations"], range(own["draws"])))
+    for simulation, draw in tqdm(mocks, desc="table", unit="mock"):
         row: dict[str, Any] = {}
-        for name, path in zip(files, paths, strict=True):
+        for name, folder in folders.items():
+            path = Path(folder, f"{simulation}/{draw}.parquet")
             columns, about = store.read_columns(path, "measurement")
             row |= _labels(about, own["priors"])
             other_cosmology = listed and listed.get(row["sim"]) != {n: row[n] for n in COSMOLOGICAL}
             if about["settings"] != expected[name] or other_cosmology:
-                stale.append(Path(path).parent)
+                stale.append(path.parent)
             scale = "k" if name == "power" else f"k_{name}"
             if taken := set(about["vectors"]) & set(row):
                 raise InputError(f"statistics.{name}: the name {taken.pop()} is taken in the table")
@@ -84,7 +89,7 @@ def write_table(
         "k_max": settings["window"]["k_max"],
         "units": UNITS,
         "settings": settings,
-        "fingerprint": fingerprint({s: settings[s] for s in ("geometry", "window", *files)}),
+        "fingerprint": fingerprint({s: settings[s] for s in ("geometry", "window", *folders)}),
     }
     store.write_table(out, pa.Table.from_pylist(rows), "table", metadata)
 
