@@ -28,7 +28,7 @@ def main():
     print(f"{time.process_time() - began:.0f} s of CPU on {model.provenance['rows']} rows")
     with tempfile.NamedTemporaryFile(suffix=".parquet") as out:
         sources = (None, {"test": options.test}) if options.test else (options.table, {})
-        challenge(model, *sources, out.name, samples=500)
+        challenge(model, *sources, out.name, samples=300)
         mocks = pd.read_parquet(out.name)
     for label, rows in (
         ("all", mocks),

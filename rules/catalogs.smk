@@ -12,7 +12,7 @@ for suite in SUITES.values():
             per_draw("catalogs", suite),
         log:
             f"{LOGS}/catalogs/{suite.name}/{{sim}}.log",
-        priority: suite.name == "observation"  # so that a bad catalog shows at once
+        priority: suite.name == "observation"
         group:
             lambda wildcards, name=suite.name: box_group(name, wildcards.sim)
         conda:

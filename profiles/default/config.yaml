@@ -8,5 +8,6 @@ rerun-incomplete: true
 # Snakemake's lock outlives a killed run. rules/runtime.smk takes one that ends with its process.
 nolock: true
 
-# The default scheduler spends a second on each choice among hundreds of equal jobs.
+# Weighing hundreds of equal jobs at every turn would take a quarter of a small machine.
 scheduler: greedy
+scheduler-subsample: 16
