@@ -4,7 +4,7 @@
 
 results: results  # give each analysis that you want to keep a folder of its own
 seed: 1
-k_max: [0.25, 0.5]  # h/Mpc; one posterior for each
+k_max: [0.5]  # h/Mpc; one posterior for each, such as [0.25, 0.5]
 # One posterior for each of these too. Join statistics with +, as in [power, power+bispectrum].
 analyses: [power]
 
@@ -44,7 +44,7 @@ training:
   halos: builtin  # the approximate built-in simulation, or a path with {sim} in it
   snapshot: null  # a folder with {sim} in it, for Rockstar to search where a box has no halo file
   cosmologies: null  # for halo files: a table of the five parameters, a row for each simulation
-  simulations: 72  # how many, or a list of numbers and ranges such as [0-99, 250]
+  simulations: 76  # how many, or a list of numbers and ranges such as [0-99, 250]
   skip: []  # numbers and ranges to leave out
   draws: 12  # HODs for each simulation
   box_size: 1000

@@ -39,7 +39,7 @@ class Estimator(ConditionalDensityEstimator):
         for index, flow in enumerate(self.flows):
             if share := int((member == index).sum()):
                 residual[member == index] = flow.sample(torch.Size([share]), summary.context)
-        return self.prior.from_gaussian(summary.mean + summary.scale * residual)
+        return self.prior.from_gaussian(summary.restore(residual))
 
     def sample(self, sample_shape: Sequence[int], condition: Tensor, **kwargs: Any) -> Tensor:
         theta = self.draw(math.prod(sample_shape), condition).float()
@@ -48,10 +48,12 @@ class Estimator(ConditionalDensityEstimator):
     def log_prob(self, input: Tensor, condition: Tensor, **kwargs: Any) -> Tensor:
         theta, data, _ = self._broadcast_and_align(input, condition)
         summary = self.summary(data)
-        residual = summary.residual(self.prior.to_gaussian(theta))
+        z = self.prior.to_gaussian(theta)
+        residual = summary.residual(z)
         members = torch.stack([flow.log_prob(residual, summary.context) for flow in self.flows])
         mixture = members.logsumexp(0) - math.log(len(self.flows))
-        return mixture - summary.scale.log().sum(-1) + self.prior.log_jacobian(theta)
+        over_guess = mixture + (residual.square() + math.log(2 * math.pi)).sum(-1) / 2
+        return over_guess - summary.cost(z).sum(-1) + self.prior.log_prob(theta)
 
     def loss(self, input: Tensor, condition: Tensor, **kwargs: Any) -> Tensor:
         return -self.log_prob(input.unsqueeze(0), condition)[0]

@@ -62,10 +62,6 @@ class JointPrior(Distribution):
         theta[..., self.free] = values.clamp(self._low, self._high)
         return theta
 
-    def log_jacobian(self, theta: Tensor) -> Tensor:
-        """log |dz / dtheta|."""
-        return self.log_prob(theta) - _log_gaussian(self.to_gaussian(theta)).sum(-1)
-
     def log_prob(self, value: Tensor) -> Tensor:
         scaled = (value[..., self.free] - self._middle) / self._sigma
         normal = _log_gaussian(scaled) - torch.log(self._sigma * (1 - 2 * self._tail))
