@@ -1,5 +1,5 @@
 #!/usr/bin/env bash
-# rules/runtime.smk sets both variables.
+# simbigflow.workdir sets both variables.
 set -euo pipefail
 python -m pip install --constraint "$SIMBIGFLOW_CONSTRAINTS" abacusutils \
     "${SIMBIGFLOW_SOURCE:?install simbigflow from a folder, a wheel or a git URL}"

@@ -45,6 +45,6 @@ rule report:
     resources:
         **needs("report", table_size()),
     params:
-        results=RESULTS,
+        results=lambda wildcards: RESULTS,
     script:
         "../workflow/scripts/report.py"

@@ -1,22 +1,16 @@
 # Where and how jobs run. Nothing here changes a result.
 
 import math
-import platform
 
 import filelock
 import yaml
 
 from simbigflow.pipeline.jobs import is_unfinished
-from simbigflow.workdir import pip_source
+from simbigflow.workdir import prepare_environment
 
 NEEDS = yaml.safe_load(Path(workflow.basedir, "profiles/slurm/resources.yaml").read_text())
-
-os.environ["SIMBIGFLOW_SOURCE"] = pip_source()
-os.environ["SIMBIGFLOW_CONSTRAINTS"] = str(ROOT / "constraints.txt")
-if "SLURM_JOB_ID" in os.environ:
-    # Each node has a cache of compiled code to itself, outside the installation.
-    os.environ["NUMBA_CACHE_DIR"] = str(Path(".snakemake/numba", platform.node()).resolve())
 ON_CLUSTER = "turn" in workflow.resource_settings.resources
+prepare_environment()
 
 
 def needs(task, size=1, repeats=1):

@@ -39,6 +39,6 @@ rule table:
     resources:
         **needs("table", table_size()),
     params:
-        results=RESULTS,
+        results=lambda wildcards: RESULTS,
     script:
         "../workflow/scripts/table.py"

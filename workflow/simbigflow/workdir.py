@@ -1,6 +1,8 @@
 """A working directory for an installed simbigflow, and where that installation came from."""
 
 import json
+import os
+import platform
 import shutil
 from importlib.metadata import distribution
 from pathlib import Path
@@ -8,7 +10,7 @@ from pathlib import Path
 from simbigflow.errors import InputError
 from simbigflow.store import PathLike
 
-__all__ = ["WORKFLOW", "init", "pip_source"]
+__all__ = ["WORKFLOW", "init", "prepare_environment"]
 
 _PACKAGE = Path(__file__).parent
 # The folder of the Snakefile: inside a wheel, or else the checkout.
@@ -43,7 +45,16 @@ def init(folder: PathLike) -> None:
     (folder / "Snakefile").write_text(_SNAKEFILE)
 
 
-def pip_source() -> str:
+def prepare_environment() -> None:
+    """Set the variables that envs/main.post-deploy.sh and the jobs inherit."""
+    os.environ["SIMBIGFLOW_SOURCE"] = _pip_source()
+    os.environ["SIMBIGFLOW_CONSTRAINTS"] = str(WORKFLOW / "constraints.txt")
+    if "SLURM_JOB_ID" in os.environ:
+        # Each node has a cache of compiled code to itself, outside the installation.
+        os.environ["NUMBA_CACHE_DIR"] = str(Path(".snakemake/numba", platform.node()).resolve())
+
+
+def _pip_source() -> str:
     """What to give pip to install this same simbigflow again."""
     origin = json.loads(distribution("simbigflow").read_text("direct_url.json") or "{}")
     if vcs := origin.get("vcs_info"):

@@ -72,10 +72,10 @@ def write_table(
             too_sparse.append({key: row[key] for key in ("sim", "draw", "galaxies")})
 
     if stale:
-        folders = "\n  ".join(map(str, dict.fromkeys(stale)))
+        listing = "\n  ".join(map(str, dict.fromkeys(stale)))
         raise InputError(
             "these were made with other settings or cosmologies than the config's. Delete them, "
-            f"with their halos and catalogs if kept, and run again:\n  {folders}"
+            f"with their halos and catalogs if kept, and run again:\n  {listing}"
         )
     if not rows:
         raise InputError(f"{out}: no catalog has measurement.min_galaxies galaxies")
