@@ -33,10 +33,12 @@ def _halotools(scene, report):
         redshift=0.5, Lbox=1000, particle_mass=8e10, **{f"halo_{k}": v for k, v in columns.items()}
     )
     options = {"assembias_strength": CMASS_HOD["A_bias"], "redshift": 0.5}
+    centrals = models.AssembiasZheng07Cens(**options)
+    options |= {"modulate_with_cenocc": True, "cenocc_model": centrals}
     model = models.HodModelFactory(
-        centrals_occupation=models.AssembiasZheng07Cens(**options),
+        centrals_occupation=centrals,
         centrals_profile=models.TrivialPhaseSpace(redshift=0.5),
-        satellites_occupation=models.AssembiasZheng07Sats(modulate_with_cenocc=True, **options),
+        satellites_occupation=models.AssembiasZheng07Sats(**options),
         satellites_profile=models.NFWPhaseSpace(redshift=0.5),
     )
     model.param_dict.update(

@@ -1,5 +1,5 @@
-# What each rule asks for: at least twice the memory and five times the time that it took in
-# docs/benchmarks.md, but for rockstar, which is an estimate. Each retry doubles both.
+# What each rule asks for, in MB and minutes: what its jobs' logs and docs/benchmarks.md show, with
+# room to spare. rockstar, paper_flow and nbodykit are estimates. Each retry doubles both.
 # Rules for mocks scale them up from a 1 Gpc/h box, 10 draws and k_max = 0.5.
 rockstar: { mem_mb: 96000, runtime: 360 }
 halos: { mem_mb: 3000, runtime: 2 }

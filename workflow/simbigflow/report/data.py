@@ -43,7 +43,7 @@ def plot_galaxies(catalogs: Mapping[str, Catalog], out: store.PathLike) -> None:
                 xlim=extent[0], ylim=extent[1], zlim=extent[2], xticks=[], yticks=[], zticks=[]
             )
             axis.set_axis_off()
-            axis.set_box_aspect(np.ptp(extent, axis=1), zoom=1.3)
+            axis.set_box_aspect(np.ptp(extent, axis=1), zoom=1.05)
             axis.view_init(elevation, azimuth)
         row[1].set_title(label, **PLAIN)
     figure.colorbar(points, ax=grid, label="redshift", shrink=0.6)
