@@ -6,24 +6,48 @@ the hodalpt project of ChangHoon Hahn's group, on halos of Villaescusa-Navarro e
 
 import numpy as np
 import pandas as pd
+from quijote_phases import white_modes
+from tqdm.contrib.concurrent import process_map
+
+from simbigflow.cosmology import Cosmology
+from simbigflow.galaxies.populate import Hosts
+from simbigflow.halos.simulation import simulate
+from simbigflow.parameters import COSMOLOGICAL
+from simbigflow.pipeline.box_power import spectrum_of
 
 BANDS = np.array([0.03, *np.arange(0.05, 0.501, 0.05)])
 FITTED = range(64)  # simulations that the fit may see; the others judge it
 
 
-def in_bands(row, name):
-    """The mean over the modes in each band."""
-    k = np.asarray(row["k"])
-    return (
-        np.histogram(k, BANDS, weights=k**2 * row[name])[0]
-        / np.histogram(k, BANDS, weights=k**2)[0]
+def built_in(rows, calibration, small=False):
+    """Our spectra for the rows of one simulation: with its phases, or in a box half as wide."""
+    sim, cosmology = int(rows.sim.iloc[0]), Cosmology(*rows[list(COSMOLOGICAL)].iloc[0].tolist())
+    box = {"box_size": 500.0} if small else {"white": white_modes(sim, 256) * 1e9**-0.5}
+    hosts = Hosts(simulate(cosmology, np.random.default_rng(sim), calibration=calibration, **box))
+    spectra = [
+        spectrum_of(hosts.populate(row, np.random.default_rng(number)), cosmology, row.k)
+        for number, row in rows.iterrows()
+    ]
+    return pd.DataFrame(spectra, rows.index)
+
+
+def by_simulation(work, table, cores):
+    """The results of `work` on each simulation's rows."""
+    boxes = [rows for _, rows in table.groupby("sim")]
+    return process_map(work, boxes, max_workers=cores, unit="box")
+
+
+def in_bands(table, name, bands=BANDS):
+    """The mean over the modes in each band, as rows x bands."""
+    return np.array(
+        [
+            np.histogram(k, bands, weights=k**2 * p)[0] / np.histogram(k, bands, weights=k**2)[0]
+            for k, p in zip(table.k, table[name], strict=True)
+        ]
     )
 
 
-def residuals(ours: pd.DataFrame, quijote: pd.DataFrame) -> np.ndarray:
+def residuals(ours, quijote, bands=BANDS):
     """P0 / P0_Quijote - 1 and (P2 - P2_Quijote) / P0_Quijote, as rows x 2 x bands."""
-    ours_p, quijote_p = (
-        np.array([[in_bands(row, "p0"), in_bands(row, "p2")] for _, row in table.iterrows()])
-        for table in (ours, quijote)
-    )
-    return (ours_p - quijote_p) / quijote_p[:, :1]
+    gaps = [in_bands(ours, name, bands) - in_bands(quijote, name, bands) for name in ("p0", "p2")]
+    return np.stack(gaps, axis=1) / in_bands(quijote, "p0", bands)[:, None]

@@ -150,6 +150,5 @@ def print_results():
             if verdict := PLAN.verdict(analysis, k_max):
                 folder = f"{RESULTS}/inference/{analysis}/kmax-{k_max}"
                 print(f"Plots and summary: {folder}\n  {verdict}")
-    page = Path(rules.report.output[0])
-    if page.exists() and page.stat().st_mtime >= PLAN.changed_at(map(PLAN.stamp_path, PLAN.stamps)):
+    if PLAN.is_current(page := Path(rules.report.output[0]), PLAN.stamps):
         print(f"Report: {page}")

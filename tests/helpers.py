@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from simbigflow.cosmology import FIDUCIAL
-from simbigflow.galaxies.populate import Galaxies
+from simbigflow.galaxies.catalog import Galaxies
 from simbigflow.halos.catalog import Halos
 from simbigflow.survey.catalog import Catalog
 from simbigflow.survey.sky import Cuts

@@ -4,10 +4,13 @@ from functools import partial
 import numpy as np
 import pandas as pd
 import pytest
+from quijote_phases import ranlux
+from quijote_spectra import BANDS, built_in, residuals
 
 from helpers import CMASS_HOD
 from simbigflow.cli import main
 from simbigflow.cosmology import FIDUCIAL
+from simbigflow.halos.calibration import Calibration
 from simbigflow.pipeline import box_power
 
 ROW = asdict(FIDUCIAL) | CMASS_HOD
@@ -20,7 +23,7 @@ def run(table, tmp_path):
 
 
 def test_each_row_gets_its_own_box_and_bins(tmp_path, monkeypatch):
-    monkeypatch.setattr(box_power, "box_spectra", partial(box_power.box_spectra, box_size=250))
+    monkeypatch.setattr(box_power, "simulate", partial(box_power.simulate, box_size=250))
     bins = [[0.05, 0.1, 0.15], [0.05, 0.1, 0.15], [0.1, 0.2]]
     result = run(pd.DataFrame([ROW] * 3).assign(k=bins), tmp_path)
     assert [k.tolist() for k in result.k] == bins
@@ -39,3 +42,15 @@ def test_a_box_that_the_fit_never_saw_matches_quijote(public_data, tmp_path):
         p0 = np.dot(weight, theirs.p0)
         assert np.dot(weight, ours.p0) == pytest.approx(p0, rel=0.1)
         assert np.dot(weight, ours.p2) == pytest.approx(np.dot(weight, theirs.p2), abs=0.1 * p0)
+
+
+def test_with_quijotes_phases_every_band_matches(public_data):
+    quijote = pd.read_parquet(public_data / "quijote/box_power.parquet")
+    quijote = quijote.query("sim == 101 and hod_prior == 'cmass'")
+    ((p0, p2),) = np.abs(residuals(built_in(quijote, Calibration()), quijote, BANDS[1:]))
+    assert (p0 < np.repeat([0.04, 0.08], [4, 5])).all()
+    assert (p2 < np.repeat([0.06, 0.12], [4, 5])).all()
+
+
+def test_ranlux_gives_the_number_in_the_tests_of_gsl():
+    assert int(ranlux(1, 10_000)[-1] * 2**32) == 1998227290

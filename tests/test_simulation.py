@@ -1,4 +1,4 @@
-from dataclasses import asdict
+from dataclasses import asdict, replace
 
 import numpy as np
 import pytest
@@ -6,10 +6,13 @@ from colossus.cosmology import cosmology as colossus
 from colossus.halo import concentration, mass_so
 from colossus.lss import bias, mass_function
 from scipy import stats
+from scipy.spatial import KDTree
 
 from simbigflow.cosmology import FIDUCIAL, Cosmology
+from simbigflow.halos.calibration import Calibration
 from simbigflow.halos.lattice import Lattice
 from simbigflow.halos.linear import LinearTheory
+from simbigflow.halos.motion import Bodies, move
 from simbigflow.halos.simulation import simulate
 from simbigflow.halos.sources import BuiltinSource
 from simbigflow.parameters import COSMOLOGICAL, PAPER_PRIORS
@@ -22,10 +25,10 @@ COSMOLOGIES = [
 ]
 
 
-def reference(c):
+def reference(c, **options):
     return colossus.setCosmology(
         "test", flat=True, H0=100 * c.h, Om0=c.omega_m, Ob0=c.omega_b, sigma8=c.sigma_8, ns=c.n_s,
-        relspecies=False, persistence="",
+        persistence="", **({"relspecies": False} | options),
     )  # fmt: skip
 
 
@@ -52,9 +55,10 @@ def fourier(k, position, weight=1.0):
 
 @pytest.mark.parametrize("cosmology", COSMOLOGIES)
 def test_linear_theory_matches_colossus(cosmology):
-    theory, k = LinearTheory(cosmology, 0.5), np.linspace(0.01, 0.4, 80)
+    theory, k = LinearTheory(cosmology, 0.5), np.geomspace(0.01, 3, 200)
+    today = reference(cosmology, relspecies=True).matterPowerSpectrum(k, model="camb", kmax=20)
     assert theory.power(k) == pytest.approx(
-        reference(cosmology).matterPowerSpectrum(k, 0.5), rel=0.01
+        today * reference(cosmology).growthFactor(0.5) ** 2, rel=0.01
     )
     radius = mass_so.M_to_R(1e14, 0.5, "vir") * 1.5 / 1000
     assert cosmology.virial_radius(np.array(1e14), 0.5) == pytest.approx(radius, rel=1e-3)
@@ -79,6 +83,38 @@ def test_second_order_source_of_two_crossed_waves():
     source = lattice.second_order_source(lattice.modes((first + second).astype(np.float32)))
     # Two plane waves at an angle give their product times its sine squared.
     assert source == pytest.approx(lattice.modes(0.5 * first * second), abs=1e-6)
+
+
+def test_a_sphere_falls_in_as_the_exact_solution_says():
+    lattice, still = Lattice(64, 250), Calibration(small_motion=0)
+    offset = (np.indices((64,) * 3) - 32) * lattice.cell
+    square = (offset**2).sum(axis=0) / 50**2
+    # The mean of this over a sphere is 1.4 exp(-square), and over the box it is 0.
+    linear = 1.4 * (1 - 2 / 3 * square) * np.exp(-square)
+    owner = np.full((64,) * 3, -1, dtype=np.int32)
+    owner[32, 32, [38, 40]] = 0, 1
+    nearly_all_matter = replace(FIDUCIAL, omega_m=0.999)
+    position, velocity = move(
+        lattice, lattice.modes(linear.astype(np.float32)), Bodies(owner, 2), nearly_all_matter, 0,
+        still, np.random.default_rng(0),
+    )  # fmt: skip
+
+    start = np.array([6, 8]) * lattice.cell
+    inside = 1.4 * np.exp(-((start / 50) ** 2))
+    angle = np.linspace(0.01, 2 * np.pi, 10_000)
+    angle = np.interp(inside, 0.15 * (6 * (angle - np.sin(angle))) ** (2 / 3), angle)
+    radius = start * 0.3 * (1 - np.cos(angle)) / inside
+    speed = 1.5 * np.sin(angle) * (angle - np.sin(angle)) / (1 - np.cos(angle)) ** 2 - 1
+    # Second-order theory alone is 5 to 7% short in the shift, and 14 to 21% in the velocity.
+    assert position[2] - 125 - start == pytest.approx(radius - start, rel=0.045)
+    assert velocity[2] == pytest.approx(100 * radius * speed, rel=0.045)
+
+
+def test_no_halo_lies_inside_a_larger_one(halos):
+    largest = np.argsort(-halos.mass)[:20_000]
+    tree = KDTree(halos.position % BOX, boxsize=BOX)
+    inside = tree.query_ball_point(halos.position[largest], 0.999 * halos.radius[largest])
+    assert all(len(found) == 1 for found in inside)
 
 
 def test_abundance_follows_the_mass_function(halos):

@@ -19,7 +19,7 @@ from simbigflow.survey.observe import SkySurvey
 from simbigflow.survey.placement import SIMBIG_PLACEMENT
 
 RECORDED = {
-    "simulation": (1, [12545.0, 16984000000000.0, 298.16, 6.0962]),
+    "simulation": (2, [11325.0, 17906000000000.0, 305.39, 6.0421]),
     "geometry": (1, [0.53123]),
     "catalogs": (1, [24762.0, 471.77, 0.069518]),
     "window": (1, [627.0, 1388.0, 1011.0, 0.22089]),

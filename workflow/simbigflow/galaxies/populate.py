@@ -1,7 +1,6 @@
 """Draw the galaxies of a box from the nine-parameter halo occupation model."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass
 from itertools import pairwise
 
 import numpy as np
@@ -9,29 +8,15 @@ import numpy as np
 from simbigflow.cosmology import GRAVITY
 from simbigflow.errors import InputError
 from simbigflow.galaxies import nfw
+from simbigflow.galaxies.catalog import Galaxies
 from simbigflow.galaxies.occupation import Occupation, decorated_zheng07
 from simbigflow.halos.catalog import Halos
 
-__all__ = ["Galaxies", "Hosts"]
+__all__ = ["Hosts"]
 
 MASS_STEP = 0.002  # dex; halos within a step share their mean occupation
 STEPS_PER_RANKING = 25  # concentrations are ranked within 0.05 dex of mass, as in halotools
 MAX_GALAXIES = 2e8
-
-
-@dataclass(frozen=True)
-class Galaxies:
-    """Centrals, then satellites. `host` indexes the halos.
-
-    Positions (comoving Mpc/h) and velocities (km/s) are N x 3. Satellites may lie just outside the
-    box, which is periodic.
-    """
-
-    position: np.ndarray
-    velocity: np.ndarray
-    host: np.ndarray
-    centrals: int
-    box_size: float
 
 
 class Hosts:

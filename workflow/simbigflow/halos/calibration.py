@@ -2,6 +2,8 @@
 
 from dataclasses import dataclass
 
+import numpy as np
+
 from simbigflow.cosmology import Cosmology
 
 __all__ = ["CALIBRATIONS", "Calibration"]
@@ -9,30 +11,37 @@ __all__ = ["CALIBRATIONS", "Calibration"]
 
 @dataclass(frozen=True)
 class Calibration:
-    """The defaults are fitted to galaxy spectra of Quijote's halos (docs/simulation.md)."""
+    """The defaults are fitted to galaxy spectra of Quijote's halos at z = 0.5 (docs/simulation.md).
 
-    # Rockstar's bound virial mass over the spherical-overdensity mass of Tinker et al. (2008).
-    mass_ratio: float = 1.01
-    # The least halo, in cells of 64 of Quijote's high-resolution particles.
-    least_mass: float = 0.98
+    A cell holds the mass of 64 of Quijote's high-resolution particles.
+    """
+
+    # Rockstar's mass over that of Tinker et al. (2008) at 8 cells, and its power of the mass. The
+    # ratio is not fitted: spectra without densities cannot tell it from the bias.
+    mass_ratio: float = 1.0
+    mass_slope: float = 0.034
+    # The least halo, in cells.
+    least_mass: float = 1.07
     # The scatter of the collapse threshold over sigma(M), where sigma(M) = 1, and its slope.
-    barrier_scatter: float = 0.52
-    barrier_slope: float = 0.36
+    barrier_scatter: float = 0.562
+    barrier_slope: float = 0.374
     # Collapse is not quite universal: that scatter's powers of sigma_8 / 0.8 and omega_m / 0.3.
-    barrier_sigma_8: float = 0.35
-    barrier_omega_m: float = -0.11
+    barrier_sigma_8: float = 0.665
+    barrier_omega_m: float = -0.228
     # How many times its own volume a halo may search for free matter.
-    reach: float = 1.41
-    # Velocity per unit of the force that LPT leaves out. A force of third order would give 3/7.
-    kick: float = 0.41
-    # Random velocity from orbits, per unit of that force, and its power of the mass in cells.
-    orbital_motion: float = 0.34
-    orbital_slope: float = 0.29
-    # Random velocity from waves too short for the lattice, as a displacement in Mpc/h where
-    # sigma(8 Mpc/h) = 1.
-    wave_motion: float = 1.6
+    reach: float = 1.303
+    # The force is multiplied by exp(this x (k x cell)^2); 1/3 would undo all the mesh's smoothing.
+    sharpening: float = 0.111
+    # Velocity on scales under a cell, per axis, as a shift in redshift space over the growth rate.
+    # It is in Mpc/h for a halo of 4 cells, with powers of the mass and of omega_m / 0.3.
+    small_motion: float = 1.776
+    motion_slope: float = 0.069
+    motion_omega_m: float = -0.205
     # The correlation of concentration with the density around a halo's patch, at fixed mass.
-    assembly: float = -0.11
+    assembly: float = -0.068
+
+    def mass_factor(self, cells: np.ndarray) -> np.ndarray:
+        return self.mass_ratio * (cells / 8) ** self.mass_slope
 
     def scatter(self, cosmology: Cosmology, sigma: float) -> float:
         """Of the collapse threshold, over sigma(M), for a mass whose sigma(M) is `sigma`."""
@@ -40,10 +49,14 @@ class Calibration:
         by_omega_m = (cosmology.omega_m / 0.3) ** self.barrier_omega_m
         return self.barrier_scatter * sigma**self.barrier_slope * by_sigma_8 * by_omega_m
 
+    def motion(self, cosmology: Cosmology, cells: np.ndarray) -> np.ndarray:
+        by_omega_m = (cosmology.omega_m / 0.3) ** self.motion_omega_m
+        return self.small_motion * by_omega_m * (cells / 4) ** self.motion_slope
+
 
 # By their names in the config. The second stands in for another halo finder, to test robustness:
 # heavier halos, with a fuzzier threshold and no assembly bias.
 CALIBRATIONS = {
     "builtin": Calibration(),
-    "builtin_heavy": Calibration(mass_ratio=1.25, barrier_scatter=0.65, assembly=0.0),
+    "builtin_heavy": Calibration(mass_ratio=1.25, barrier_scatter=0.7, assembly=0.0),
 }

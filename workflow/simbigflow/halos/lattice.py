@@ -16,7 +16,7 @@ class Lattice:
     """
 
     def __init__(self, size: int, box_size: float) -> None:
-        self.size, self.box_size = size, box_size
+        self.size, self.box_size, self.cell = size, box_size, box_size / size
         self.k = 2 * np.pi / box_size * np.sqrt(np.arange(3 * (size // 2) ** 2 + 1))
         self._steps = np.rint(np.fft.fftfreq(size, 1 / size)).astype(np.int32)
         line = np.bincount(self._steps**2).astype(float)
@@ -27,6 +27,15 @@ class Lattice:
 
     def modes(self, field: np.ndarray) -> np.ndarray:
         return ducc0.fft.r2c(field, inorm=2)
+
+    def blank(self) -> np.ndarray:
+        """A field of zeros in the work space; valid until the next field."""
+        self._field[:] = 0
+        return self._field
+
+    def convolved(self, field: np.ndarray, radial: np.ndarray) -> np.ndarray:
+        """`field` with its modes multiplied by a function of |k|; valid until the next field."""
+        return self.filtered(ducc0.fft.r2c(field, inorm=2, out=self._work), radial)
 
     def white_modes(self, rng: np.random.Generator) -> np.ndarray:
         """The modes of a Gaussian field whose spectrum is 1 (Mpc/h)^3."""
@@ -47,6 +56,11 @@ class Lattice:
         """The expected variance of a field with the spectrum `power`."""
         return float(np.sum(self._counts[1:] * power[1:])) / self.box_size**3
 
+    def filtered(self, modes: np.ndarray, radial: np.ndarray, *axes: int) -> np.ndarray:
+        """The field of radial x modes, differentiated along `axes`; valid until the next field."""
+        self._multiply(self._work, modes, radial, axes)
+        return self._transform_back()
+
     def smoothed_sum(
         self, modes: np.ndarray, window: np.ndarray, other: np.ndarray, share: float
     ) -> np.ndarray:
@@ -56,12 +70,11 @@ class Lattice:
 
     def potential_derivative(self, modes: np.ndarray, *axes: int) -> np.ndarray:
         """A derivative of phi, where laplace(phi) has `modes`; valid until the next field."""
-        self._multiply(self._work, modes, -1 / np.maximum(self.k, self.k[1]) ** 2, axes)
-        return self._transform_back()
+        return self.filtered(modes, -1 / np.maximum(self.k, self.k[1]) ** 2, *axes)
 
     def second_order_source(self, modes: np.ndarray) -> np.ndarray:
         """The modes of the sum over i < j of phi_ii phi_jj - phi_ij^2 (Scoccimarro 1998)."""
-        source, trace = np.zeros_like(self._field), np.zeros_like(self._field)
+        source, trace = np.zeros((2, *self._field.shape), dtype=np.float32)
         for i in range(3):
             for j in range(i + 1):
                 derivative = self.potential_derivative(modes, i, j)

@@ -1,30 +1,50 @@
-"""Linear theory and mean halo properties at one redshift, from colossus."""
+"""Linear theory from CAMB, and mean halo properties from colossus, at one redshift."""
 
+from functools import lru_cache
+
+import camb
 import numpy as np
 from colossus.cosmology import cosmology as colossus_cosmology
-from colossus.cosmology.power_spectrum import modelEisenstein98
 from colossus.halo.concentration import modelIshiyama21
 from colossus.lss.mass_function import modelTinker08
+from scipy.interpolate import CubicSpline
 
 from simbigflow.cosmology import Cosmology, top_hat
 
 __all__ = ["LinearTheory"]
 
 _K = np.geomspace(1e-4, 200, 2000)
-_CMB_TEMPERATURE = 2.7255
+_K_SOLVED = 2.0  # h/Mpc
+
+
+@lru_cache(maxsize=256)
+def _transfer(c: Cosmology) -> np.ndarray:
+    """Today's transfer function of all matter at `_K`, to a constant factor."""
+    settings = camb.CAMBparams(WantCls=False, WantDerivedParameters=False, DoLensing=False)
+    settings.set_cosmology(
+        H0=100 * c.h, ombh2=c.omega_b * c.h**2, omch2=(c.omega_m - c.omega_b) * c.h**2,
+        mnu=0, YHe=0.245,
+    )  # fmt: skip
+    settings.set_matter_power([0], kmax=_K_SOLVED * c.h, silent=True)
+    settings.Reion.Reionization = False
+    solved = camb.get_transfer_functions(settings).get_matter_transfer_data()
+    k, transfer = (solved.transfer_z(name).astype(float) for name in ("k/h", "delta_tot"))
+    # Shorter waves entered the horizon in the radiation era, so k^2 T grows as ln k.
+    last = np.searchsorted(k, k[-1] / 2)
+    beyond = np.polyval(np.polyfit(np.log(k[last:]), (transfer * k**2)[last:], 1), np.log(_K))
+    return np.where(k[-1] > _K, CubicSpline(np.log(k), transfer)(np.log(_K)), beyond / _K**2)
 
 
 class LinearTheory:
-    """The spectrum of Eisenstein & Hu (1998), with baryon oscillations.
+    """Today's spectrum from CAMB (Lewis et al. 2000), scaled back to `z` as N-body runs do.
 
-    It is good to a few percent, and less so where baryons are over a third of the matter.
+    Neutrinos are massless. Above 2 h/Mpc the spectrum is extrapolated, and 2% off by 8 h/Mpc.
     """
 
     def __init__(self, cosmology: Cosmology, z: float) -> None:
         self.cosmology, self.z = cosmology, z
         c = cosmology
-        transfer = modelEisenstein98(_K, c.h, c.omega_m, c.omega_b, _CMB_TEMPERATURE)
-        self._power = transfer**2 * _K**c.n_s
+        self._power = _transfer(c) ** 2 * _K**c.n_s
         self._power *= (c.sigma_8 * c.growth(z) / self.sigma(np.array([8.0]))[0]) ** 2
 
     def power(self, k: np.ndarray) -> np.ndarray:

@@ -1,8 +1,10 @@
-"""Move the halos by second-order Lagrangian perturbation theory, with one kick of real gravity.
+"""Move the matter by second-order Lagrangian perturbation theory and a few steps of real gravity.
 
-As in COLA (Tassev et al. 2013), the kick is only the force that the theory leaves out. It is taken
-once, from the final density. Where it is strong, halos also get random, orbital velocities.
+As in COLA (Tassev et al. 2013), the steps follow only the force that the theory leaves out. A
+random velocity stands for the motions that are too small for the mesh.
 """
+
+from itertools import pairwise
 
 import numpy as np
 
@@ -12,6 +14,11 @@ from simbigflow.halos.calibration import Calibration
 from simbigflow.halos.lattice import Lattice
 
 __all__ = ["Bodies", "move"]
+
+# Time is the growth factor D, 1 at the end. The force is found at these times, and acts from each
+# of the next ones to the following. Before the first, perturbation theory is good enough.
+FORCE_TIMES = (0.6, 0.8, 1.0)
+KICK_TIMES = (0.5, 0.7, 0.9, 1.0)
 
 
 class Bodies:
@@ -42,30 +49,41 @@ def move(
 
     `density` is the linear modes at `z`. Growth rates are those of Bouchet et al. (1995).
     """
-    omega, cell = cosmology.omega_m_at(z), lattice.box_size / lattice.size
+    omega, cell = cosmology.omega_m_at(z), lattice.cell
     first, second = (
         np.array([bodies.mean(lattice.potential_derivative(modes, axis)) for axis in range(3)])
         for modes in (density, lattice.second_order_source(density))
     )
-    first *= -1
-    second *= -3 / 7 * omega ** (-1 / 143)
-    place = (first + second) / cell + bodies.centre
+    first *= -1 / cell
+    second *= -3 / 7 * omega ** (-1 / 143) / cell
 
-    contrast = lattice.modes(_deposit(place, bodies.cells, lattice.size))
+    # The departure r from theory obeys (D^1.5 r')' = 1.5 D^-0.5 x the missing force, in units in
+    # which the linear force is the linear displacement. This takes omega_m / f^2 as 1.
+    base, momentum, before = bodies.centre.copy(), np.zeros_like(first), FORCE_TIMES[0]
+    for now, (since, until) in zip(FORCE_TIMES, pairwise(KICK_TIMES), strict=True):
+        base += 2 * (before**-0.5 - now**-0.5) * momentum
+        place = base + now * first + now**2 * second
+        missing = _force(lattice, place, bodies.cells, calibration.sharpening)
+        missing -= now * first + 10 / 3 * now**2 * second
+        momentum += 3 * (until**0.5 - since**0.5) * missing
+        before = now
+
     halos = np.flatnonzero(bodies.halo >= 0)
-    place, first, second = (values.take(halos, axis=1) for values in (place, first, second))
-    # Forces are in units in which the linear force equals the linear displacement.
-    missing = -_gradient(lattice.potential_derivative(contrast), place) / cell
-    missing -= first + 10 / 3 * second
-
-    position = place * cell
-    position -= lattice.box_size * np.floor(position / lattice.box_size)
-    waves = calibration.wave_motion * cosmology.sigma_8 * cosmology.growth(z)
-    orbits = calibration.orbital_motion * bodies.cells[halos] ** calibration.orbital_slope
-    spread = np.sqrt(waves**2 + orbits**2 * (missing**2).mean(axis=0))
-    first += calibration.kick * missing + spread * rng.standard_normal(first.shape, np.float32)
+    place, first, second = (
+        cell * values.take(halos, axis=1) for values in (place, first + momentum, second)
+    )
+    place -= lattice.box_size * np.floor(place / lattice.box_size)
+    spread = calibration.motion(cosmology, bodies.cells[halos])
+    first += spread * rng.standard_normal(first.shape, np.float32)
     rates = omega ** (5 / 9) * first + 2 * omega ** (6 / 11) * second
-    return position, cosmology.velocity_per_distance(z) * rates
+    return place, cosmology.velocity_per_distance(z) * rates
+
+
+def _force(lattice: Lattice, place: np.ndarray, cells: np.ndarray, sharpening: float) -> np.ndarray:
+    """On each body, in cells. `sharpening` undoes some of the mesh's own smoothing."""
+    k = np.maximum(lattice.k, lattice.k[1]) * lattice.cell
+    green = np.exp(sharpening * np.minimum(k, 2) ** 2) / k**2
+    return _gradient(lattice.convolved(_deposit(lattice.blank(), place, cells), green), place)
 
 
 @kernel
@@ -115,8 +133,8 @@ def _corners(x: float, size: int) -> tuple[tuple[int, float], tuple[int, float]]
 
 
 @kernel(fastmath=True)
-def _deposit(place: np.ndarray, mass: np.ndarray, size: int) -> np.ndarray:
-    density = np.zeros((size, size, size), dtype=np.float32)
+def _deposit(density: np.ndarray, place: np.ndarray, mass: np.ndarray) -> np.ndarray:
+    size = len(density)
     for body in range(len(mass)):
         along_y, along_z = _corners(place[1, body], size), _corners(place[2, body], size)
         for i, x in _corners(place[0, body], size):

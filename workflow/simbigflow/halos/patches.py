@@ -11,6 +11,9 @@ from simbigflow.compiled import kernel
 
 __all__ = ["Patches"]
 
+# The multiples of these two numbers fill the unit square evenly.
+_GOLDEN, _PLASTIC = 0.6180339887, 0.7548776662
+
 
 class Patches:
     """Shares out the cells of a periodic lattice among halos of `cells` cells, largest first.
@@ -19,14 +22,16 @@ class Patches:
     """
 
     def __init__(self, size: int, cells: np.ndarray, reach: float) -> None:
-        self.cells, self._reach = cells, reach
+        # Fractions of a cell are rounded up or down in turn, so that they are right on average.
+        self.cells = np.maximum(cells + np.arange(len(cells)) * _PLASTIC % 1, 1).astype(np.int32)
+        self._reach = reach
         self.owner = np.full((size,) * 3, -1, dtype=np.int32)
         self.peak = np.empty(len(cells), dtype=np.int64)
         self._placed = 0
-        radius = min(int(np.cbrt(reach * cells.max() / 4)) + 2, (size - 1) // 2)
+        radius = min(int(np.cbrt(reach * self.cells.max() / 4)) + 2, (size - 1) // 2)
         offsets = np.indices((2 * radius + 1,) * 3).reshape(3, -1).T - radius
         # Equally distant cells come in a fixed but scrambled order, so that no side is preferred.
-        scramble = np.arange(len(offsets)) * 0.6180339887 % 1
+        scramble = np.arange(len(offsets)) * _GOLDEN % 1
         self._offsets = offsets[np.argsort((offsets**2).sum(axis=1) + scramble)]
 
     def place(self, height: np.ndarray, stop: int) -> None:
@@ -74,7 +79,7 @@ def _claim(
     """Give each halo the free cells nearest to the next candidate that has enough of them."""
     size, flat = len(owner), owner.ravel()
     wrap = np.arange(2 * size) % size  # negative indices wrap by themselves
-    members = np.empty(cells[halo], dtype=np.int64)
+    members = np.empty(cells[halo] + 1, dtype=np.int64)
     for candidate in candidates:
         if halo == stop:
             break
@@ -82,7 +87,7 @@ def _claim(
             continue
         x, y, z = candidate // size**2, candidate // size % size, candidate % size
         wanted, found = cells[halo], 0
-        spare = int((reach - 1) * wanted + halo * 0.6180339887 % 1)
+        spare = int((reach - 1) * wanted + halo * _GOLDEN % 1)
         for step in range(len(offsets)):
             i, j, k = offsets[step, 0], offsets[step, 1], offsets[step, 2]
             cell = (wrap[x + i] * size + wrap[y + j]) * size + wrap[z + k]

@@ -1,7 +1,7 @@
 """The built-in simulation: peak patches of a Gaussian field, moved by second-order LPT and gravity.
 
-It is approximate. Halos do not merge or orbit each other, so their clustering departs from an
-N-body run's on scales of a few Mpc/h.
+It is approximate. Halos are rigid and feel a force that is smoothed over a cell, so their
+clustering departs from an N-body run's on scales of a few Mpc/h.
 """
 
 from itertools import pairwise
@@ -11,6 +11,7 @@ import numpy as np
 from simbigflow.cosmology import Cosmology, top_hat
 from simbigflow.halos.calibration import Calibration
 from simbigflow.halos.catalog import Halos
+from simbigflow.halos.hosts import is_host
 from simbigflow.halos.lattice import Lattice
 from simbigflow.halos.linear import LinearTheory
 from simbigflow.halos.motion import Bodies, move
@@ -31,20 +32,23 @@ def simulate(
     box_size: float = 1000.0,
     z: float = 0.5,
     calibration: Calibration = Calibration(),  # noqa: B008
+    white: np.ndarray | None = None,
 ) -> Halos:
-    """The host halos of a periodic box of side `box_size` Mpc/h at redshift `z`."""
+    """The host halos of a periodic box of side `box_size` Mpc/h at redshift `z`.
+
+    `white` sets the initial phases, as `Lattice.white_modes` gives them. Else they are drawn.
+    """
     theory = LinearTheory(cosmology, z)
     lattice = Lattice(2 * round(box_size / CELL / 2), box_size)
-    cell_mass = cosmology.matter_density * (box_size / lattice.size) ** 3
-    density = lattice.white_modes(rng)
+    cell_mass = cosmology.matter_density * lattice.cell**3
+    density = lattice.white_modes(rng) if white is None else white.copy()
     noise = lattice.other_white_modes(density)
     lattice.filter(density, np.sqrt(theory.power(lattice.k)))
 
     mass_rng, motion_rng, concentration_rng = rng.spawn(3)
     mass = _draw_masses(theory, calibration.least_mass * cell_mass, box_size**3, mass_rng)
-    owner, surroundings = _find_patches(
-        lattice, density, noise, theory, mass / cell_mass, calibration
-    )
+    cells = mass / cell_mass
+    owner, surroundings = _find_patches(lattice, density, noise, theory, cells, calibration)
     del noise
     bodies = Bodies(owner, len(mass))
     position, velocity = move(lattice, density, bodies, cosmology, z, calibration, motion_rng)
@@ -53,12 +57,15 @@ def simulate(
     scatter = calibration.assembly * surroundings + (1 - calibration.assembly**2) ** 0.5 * chance
     order = bodies.halo[bodies.halo >= 0]
     concentration = _median_concentration(theory, mass) * np.exp(CONCENTRATION_SCATTER * scatter)
-    mass = mass[order] * np.float32(calibration.mass_ratio)
+    mass = mass * calibration.mass_factor(cells)
+    radius = cosmology.virial_radius(mass, z)
+    hosts = is_host(position.T, radius[order], box_size)
+    order = order[hosts]
     return Halos(
-        mass=mass,
-        position=np.column_stack(tuple(position)),
-        velocity=np.column_stack(tuple(velocity)),
-        radius=cosmology.virial_radius(mass, z),
+        mass=mass[order],
+        position=np.column_stack([row[hosts] for row in position]),
+        velocity=np.column_stack([row[hosts] for row in velocity]),
+        radius=radius[order],
         concentration=concentration[order].astype(np.float32),
         box_size=box_size,
         redshift=z,
@@ -93,14 +100,14 @@ def _find_patches(
     calibration: Calibration,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's halo, and each halo's surrounding density in standard deviations."""
-    patches = Patches(
-        lattice.size, np.maximum(np.rint(cells), 1).astype(np.int32), calibration.reach
-    )
-    power, cell = theory.power(lattice.k), lattice.box_size / lattice.size
+    patches = Patches(lattice.size, cells, calibration.reach)
+    power = theory.power(lattice.k)
     edges = [0, *(int(np.sum(cells >= step)) for step in MASS_STEPS), len(cells)]
     steps = [(start, stop) for start, stop in pairwise(edges) if stop > start]
     for start, stop in steps:
-        radius = cell * np.cbrt(3 / (4 * np.pi) * cells[[(start + stop) // 2]].astype(float))
+        radius = lattice.cell * np.cbrt(
+            3 / (4 * np.pi) * cells[[(start + stop) // 2]].astype(float)
+        )
         window, sigma = top_hat(lattice.k * radius), theory.sigma(radius)[0]
         scatter = calibration.scatter(theory.cosmology, sigma)
         # White noise stands for the threshold's scatter and for waves too short for the lattice.
@@ -108,7 +115,7 @@ def _find_patches(
         share = np.sqrt(missing / lattice.variance(window**2))
         patches.place(lattice.smoothed_sum(density, window, noise, share), stop)
 
-    wide = lattice.smoothed_sum(density, top_hat(lattice.k * SURROUNDINGS), noise, 0)
+    wide = lattice.filtered(density, top_hat(lattice.k * SURROUNDINGS))
     surroundings = wide.ravel()[patches.peak]
     for start, stop in steps:
         surroundings[start:stop] -= surroundings[start:stop].mean()

@@ -12,8 +12,8 @@ from tqdm import tqdm
 from simbigflow import store
 from simbigflow.cosmology import Cosmology
 from simbigflow.errors import InputError
+from simbigflow.galaxies.catalog import Galaxies
 from simbigflow.galaxies.populate import Hosts
-from simbigflow.halos.calibration import Calibration
 from simbigflow.halos.simulation import simulate
 from simbigflow.inputs import ending, read_numbers, require
 from simbigflow.parameters import COSMOLOGICAL, HOD, VALID
@@ -53,11 +53,7 @@ def write_box_power(table: store.PathLike, out: store.PathLike, k_max: float, se
 
 
 def box_spectra(
-    rows: Sequence[dict[str, Any]],
-    k_max: float = 0.5,
-    seed: int = 0,
-    box_size: float = 1000.0,
-    calibration: Calibration = Calibration(),  # noqa: B008
+    rows: Sequence[dict[str, Any]], k_max: float = 0.5, seed: int = 0
 ) -> Iterator[tuple[int, dict[str, Any]]]:
     """Each row's number with its nbar, k, p0, p2 and p4.
 
@@ -69,22 +65,28 @@ def box_spectra(
         boxes.setdefault((cosmology, int(row.get("sim", number))), []).append(number)
     for (cosmology, simulation), numbers in boxes.items():
         seeds = Seeds(seed, f"box {astuple(cosmology)}", simulation)
-        hosts = Hosts(simulate(cosmology, seeds.stream("halos"), box_size, REDSHIFT, calibration))
+        hosts = Hosts(simulate(cosmology, seeds.stream("halos"), z=REDSHIFT))
         for draw, number in enumerate(numbers):
             hod = {name: float(rows[number][name]) for name in HOD}
             galaxies = hosts.populate(hod, seeds.stream(f"galaxies {draw}"))
-            catalog = BoxSurvey(REDSHIFT).observe(galaxies, cosmology, seeds)
-            centres = rows[number].get("k")
-            edges = bin_edges(k_max) if centres is None else _edges_around(centres)
-            window = BoxWindow(box_size, edges[-1])
-            if len(catalog) < 2:
+            if len(galaxies.host) < 2:
                 raise InputError(f"row {number + 1}: this HOD gives no galaxies")
-            found = power(window.fluctuation(catalog), window.k_max, edges)
-            # A bin of the row's that holds no mode of the box is interpolated.
-            k = found.k if centres is None else centres
-            at = found.k if len(k) == len(found.k) else k
-            spectrum = {name: np.interp(at, found.k, v) for name, v in found.vectors.items()}
-            yield number, {"nbar": window.nbar(catalog), "k": k, **spectrum}
+            yield number, spectrum_of(galaxies, cosmology, rows[number].get("k"), k_max)
+
+
+def spectrum_of(
+    galaxies: Galaxies, cosmology: Cosmology, centres: np.ndarray | None, k_max: float = 0.5
+) -> dict[str, Any]:
+    """nbar, k, p0, p2 and p4 along z, in bins round `centres`, or else up to `k_max`."""
+    catalog = BoxSurvey(REDSHIFT).observe(galaxies, cosmology, Seeds(0))
+    edges = bin_edges(k_max) if centres is None else _edges_around(centres)
+    window = BoxWindow(galaxies.box_size, edges[-1])
+    found = power(window.fluctuation(catalog), window.k_max, edges)
+    # A bin that holds no mode of the box is interpolated.
+    k = found.k if centres is None else centres
+    at = found.k if len(k) == len(found.k) else k
+    spectrum = {name: np.interp(at, found.k, v) for name, v in found.vectors.items()}
+    return {"nbar": window.nbar(catalog), "k": k, **spectrum}
 
 
 def _edges_around(centres: np.ndarray) -> np.ndarray:

@@ -22,7 +22,7 @@ Settings = dict[str, Any]
 # Raise a number when a change in the code alters that stage's results: they are then made again.
 # tests/test_versions.py fails if the results change and the number does not.
 VERSIONS = {
-    "simulation": 1, "halos": 1, "geometry": 1, "catalogs": 1, "window": 1, "power": 1,
+    "simulation": 2, "halos": 1, "geometry": 1, "catalogs": 1, "window": 1, "power": 1,
     "bispectrum": 1, "marked": 1, "skew": 1, "flow": 1,
 }  # fmt: skip
 

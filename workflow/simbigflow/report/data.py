@@ -23,25 +23,13 @@ def plot_galaxies(catalogs: Mapping[str, Catalog], out: store.PathLike) -> None:
     grid = figure.subplots(len(catalogs), 3, squeeze=False, subplot_kw={"projection": "3d"})
     reference = next(iter(catalogs.values()))
     extent = np.quantile(reference.positions(FIDUCIAL.omega_m), [0, 1], axis=1).T
+    colours = {"cmap": "plasma", "vmin": reference.z.min(), "vmax": reference.z.max()}
     for row, (label, whole) in zip(grid, catalogs.items(), strict=True):
         catalog = _thinned(whole, 25_000)
         x, y, z = catalog.positions(FIDUCIAL.omega_m)
         for axis, (elevation, azimuth) in zip(row, _VIEWS, strict=True):
-            points = axis.scatter(
-                x,
-                y,
-                z,
-                c=catalog.z,
-                s=0.5,
-                lw=0,
-                cmap="plasma",
-                depthshade=False,
-                vmin=reference.z.min(),
-                vmax=reference.z.max(),
-            )
-            axis.set(
-                xlim=extent[0], ylim=extent[1], zlim=extent[2], xticks=[], yticks=[], zticks=[]
-            )
+            points = axis.scatter(x, y, z, c=catalog.z, s=0.5, lw=0, depthshade=False, **colours)
+            axis.set(xlim=extent[0], ylim=extent[1], zlim=extent[2])
             axis.set_axis_off()
             axis.set_box_aspect(np.ptp(extent, axis=1), zoom=1.05)
             axis.view_init(elevation, azimuth)

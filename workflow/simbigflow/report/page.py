@@ -20,17 +20,9 @@ from simbigflow.survey.catalog import Catalog
 __all__ = ["write_report"]
 
 _PACKAGES = (
-    "simbigflow",
-    "snakemake",
-    "sbi",
-    "torch",
-    "halotools",
-    "colossus",
-    "pymangle",
-    "ducc0",
-    "numba",
-    "numpy",
-)
+    "simbigflow", "snakemake", "sbi", "torch", "halotools", "camb", "colossus", "pymangle", "ducc0",
+    "numba", "numpy",
+)  # fmt: skip
 
 
 def write_report(

@@ -4,7 +4,7 @@ import numpy as np
 
 from simbigflow.compiled import kernel
 from simbigflow.cosmology import SPEED_OF_LIGHT, distance
-from simbigflow.galaxies.populate import Galaxies
+from simbigflow.galaxies.catalog import Galaxies
 from simbigflow.survey.placement import Placement
 from simbigflow.survey.sky import Cuts, angles
 

@@ -6,7 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from simbigflow.cosmology import Cosmology
-from simbigflow.galaxies.populate import Galaxies
+from simbigflow.galaxies.catalog import Galaxies
 from simbigflow.seeds import Seeds
 from simbigflow.survey.catalog import Catalog
 from simbigflow.survey.collisions import collided

@@ -8,7 +8,7 @@ import numpy as np
 
 from simbigflow import store
 from simbigflow.cosmology import Cosmology
-from simbigflow.galaxies.populate import Galaxies
+from simbigflow.galaxies.catalog import Galaxies
 from simbigflow.seeds import Seeds
 
 __all__ = ["BoxCatalog", "BoxSurvey"]
