@@ -1,9 +1,13 @@
 """Commands as whole processes, and the readers on large files."""
 
+from dataclasses import asdict
+
 import numpy as np
-from scene import CUTS
+import pandas as pd
+from scene import CMASS_HOD, CUTS
 from timing import cpu, process
 
+from simbigflow.cosmology import FIDUCIAL
 from simbigflow.halos.hosts import is_host
 from simbigflow.survey.geometry import Geometry
 
@@ -11,17 +15,21 @@ from simbigflow.survey.geometry import Geometry
 def commands(scene, report):
     """Commands, as whole processes"""
     report.row("`simbigflow --help`", *process("simbigflow", "--help"))
-    if not scene.boss:
-        return
-    files = scene.boss / "galaxies.fits.gz", scene.boss / "randoms.fits.gz"
-    options = "--weights", "WEIGHT_SYSTOT", "--nbar-column", "NZ", "--out", scene.folder / "out.csv"
-    for name in ("power", "bispectrum"):
-        runs = [process("simbigflow", name, *files, *options) for _ in range(2)]
-        report.row(f"`simbigflow {name}` on CMASS", *min(runs))
-    report.row(
-        "`simbigflow power`, compiling",
-        *process("simbigflow", "power", *files, *options, cold=True),
-    )
+    report.row("`simbigflow init`", *process("simbigflow", "init", scene.folder / "new"))
+    table, out = scene.folder / "row.csv", scene.folder / "out"
+    pd.DataFrame([asdict(FIDUCIAL) | CMASS_HOD]).to_csv(table, index=False)
+    cases = {"box-power": ("one row", table)}
+    if scene.boss:
+        files = scene.boss / "galaxies.fits.gz", scene.boss / "randoms.fits.gz"
+        cmass = "CMASS", *files, "--weights", "WEIGHT_SYSTOT", "--nbar-column", "NZ"
+        cases |= {"power": cmass, "bispectrum": cmass}
+    for name, (what, *arguments) in cases.items():
+        cold, *warm = (
+            process("simbigflow", name, *arguments, "--out", out, cache=scene.folder / name)
+            for _ in range(3)
+        )
+        note = f"{cold[0] / report.unit:.3g} F with nothing compiled"
+        report.row(f"`simbigflow {name}` on {what}", *min(warm), note)
 
 
 def readers(scene, report):
@@ -30,21 +38,8 @@ def readers(scene, report):
     rows = np.arange(3_000_000) % len(halos.mass)
     columns = [rows, halos.mass[rows], 1e3 * halos.radius[rows], 200 * halos.radius[rows]]
     columns += [*halos.position[rows].T, *halos.velocity[rows].T]
-    names = [
-        "ID",
-        "Mvir",
-        "Rvir",
-        "Rs",
-        "X",
-        "Y",
-        "Z",
-        "VX",
-        "VY",
-        "VZ",
-        *(f"other{i}" for i in range(31)),
-        "PID",
-    ]
-    header = " ".join(names) + "\na = 0.666667\nBox size: 1000 Mpc/h"
+    names = "ID Mvir Rvir Rs X Y Z VX VY VZ " + "".join(f"other{i} " for i in range(31)) + "PID"
+    header = names + "\na = 0.666667\nBox size: 1000 Mpc/h"
     np.savetxt(
         path,
         np.column_stack(columns),

@@ -4,22 +4,24 @@ import shutil
 import time
 from dataclasses import asdict
 
+import numpy as np
 import pandas as pd
 import yaml
-from scene import CMASS_HOD, many_halos
+from scene import CMASS_HOD, DESIGN, many_halos
 from timing import process
 
 from simbigflow import store
 from simbigflow.cosmology import FIDUCIAL
-from simbigflow.halos.sources import BuiltinSource
-from simbigflow.parameters import PAPER_PRIORS
+from simbigflow.pipeline.jobs import usage_in
 from simbigflow.workdir import WORKFLOW
 
+PAPER = yaml.safe_load((WORKFLOW / "config/laptop.yaml").read_text())["priors"]
 
-def snakemake(folder, config, *arguments, base=()):
+
+def snakemake(folder, config, *arguments, base=(), cache=None):
     (folder / "overlay.yaml").write_text(yaml.safe_dump(config))
     options = "--snakefile", WORKFLOW / "Snakefile", "--configfile", *base, "overlay.yaml"
-    return process("snakemake", *options, *arguments, cwd=folder)
+    return process("snakemake", *options, *arguments, cwd=folder, cache=cache)
 
 
 def ready_halos(folder, cosmologies, priors, boxes):
@@ -51,10 +53,9 @@ def ready_halos(folder, cosmologies, priors, boxes):
 
 def mocks(scene, report):
     """500 mocks through Snakemake, from 50 ready boxes to P_ell on disk"""
-    design = BuiltinSource(PAPER_PRIORS, 7, "benchmark", 1000, 0.5)
     cases = {
         "CMASS density": ([FIDUCIAL], CMASS_HOD),
-        "the whole prior": ([design.cosmology(number) for number in range(8)], {}),
+        "the whole prior": ([DESIGN.cosmology(number) for number in range(8)], PAPER),
     }
     for name, (cosmologies, priors) in cases.items():
         folder = scene.folder / name
@@ -64,7 +65,7 @@ def mocks(scene, report):
         seconds, megabytes = snakemake(folder, config, "--cores", "2", *targets)
         on_two = (time.monotonic() - began) / 50
         report.row(f"a mock, {name}", seconds / 500, megabytes, "all the run's CPU over 500")
-        if priors:
+        if priors is CMASS_HOD:
             shutil.rmtree(folder / "results/power")
             began = time.monotonic()
             seconds, _ = snakemake(folder, config, "--cores", "1", *targets[:25])
@@ -75,6 +76,43 @@ def mocks(scene, report):
                 note=f"two cores are {gain:.2f} times as fast",
             )
         shutil.rmtree(folder)
+
+
+def rules(scene, report):
+    """Each rule's slowest job, in a run of 8 boxes with 10 draws from the paper's prior"""
+    folder, cache = scene.folder / "rules", scene.folder / "compiled"
+    folder.mkdir()
+    config = {
+        "results": "results", "priors": PAPER, "training": {"simulations": 8, "draws": 10},
+        "test_suites": [], "keep": {"halos": True, "catalogs": True},
+        "validation": {"builtin_k_max": 0.5, "predictive": {"simulations": 1}},
+        "boss_dir": scene.boss and str(scene.boss),
+    }  # fmt: skip
+    base = [WORKFLOW / "config/cmass_sample.yaml"] * bool(scene.boss)
+    runs = []
+    for _ in ("cold", "warm"):
+        shutil.rmtree(folder / "results", ignore_errors=True)
+        snakemake(folder, config, "--cores", "1", base=base, cache=cache)
+        jobs = {path.stem: [path, *path.rglob("*.log")] for path in folder.glob("results/logs/*")}
+        runs.append(
+            {
+                rule: np.max([usage_in(log) for log in logs if log.is_file()], axis=0)
+                for rule, logs in sorted(jobs.items())
+            }
+        )
+    for rule, (seconds, megabytes) in runs[1].items():
+        cold = f"{runs[0][rule][0] / report.unit:.3g} F with nothing compiled"
+        report.row(f"`{rule}`", seconds, megabytes, cold)
+
+    tables = folder / "results/tables/power"
+    for what, *arguments in (
+        ("", "status", "--configfile", *base, "overlay.yaml"),
+        (", 80 rows", "train", tables / "training.parquet", "--out", "flow.npz"),
+        (", 10,000 draws", "sample", "flow.npz", tables / "observation.parquet", "--out", "draws"),
+    ):
+        name = f"`simbigflow {arguments[0]}`{what}"
+        report.row(name, *process("simbigflow", *arguments, cwd=folder))
+    shutil.rmtree(folder)
 
 
 def planning(scene, report):

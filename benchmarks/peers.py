@@ -66,7 +66,7 @@ def _pymangle(scene, report):
 
 
 def _sbi(report):
-    """The same MAF for the same three epochs, in sbi's training loop and in ours."""
+    """The same MAF for the same few epochs, in sbi's training loop and in ours."""
     import torch
     from sbi.inference import NPE
     from sbi.neural_nets import posterior_nn

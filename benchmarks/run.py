@@ -8,15 +8,14 @@ from pathlib import Path
 os.environ |= dict.fromkeys(["OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "TQDM_DISABLE"], "1")
 
 from commands import commands, readers
-from jobs import mocks, planning
+from jobs import mocks, planning, rules
 from peers import peers
 from scene import Scene
 from stages import scaling, stages, statistics
 from timing import Report
 
-SECTIONS = {
-    f.__name__: f for f in (stages, statistics, commands, mocks, planning, readers, scaling, peers)
-}
+ALL = stages, statistics, commands, rules, mocks, planning, readers, scaling, peers
+SECTIONS = {section.__name__: section for section in ALL}
 
 
 def main():

@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 
 import numpy as np
-from scene import CMASS_HOD, CUTS
+from scene import CMASS_HOD, CUTS, DESIGN
 from timing import cpu
 
 from simbigflow.cosmology import FIDUCIAL
@@ -34,8 +34,12 @@ def whole_mock(scene, hod):
 
 def stages(scene, report):
     """Each stage in the process"""
-    box = partial(simulate, FIDUCIAL, np.random.default_rng(0))
-    report.row("built-in box", cpu(box, 2), peak(box))
+    simulate(FIDUCIAL, np.random.default_rng(0), 100)
+    # Each is new to CAMB, whose results are cached.
+    boxes = [partial(DESIGN.halos, number) for number in range(100, 104)]
+    times = [cpu(box, 1) for box in boxes]
+    spread = f"{min(times) / report.unit:.1f} to {max(times) / report.unit:.1f}"
+    report.row("built-in box, mean of 4 cosmologies", np.mean(times), peak(boxes[0]), spread)
     report.row(
         "group a box's halos",
         cpu(lambda: Hosts(scene.halos)),
@@ -102,6 +106,6 @@ def scaling(scene, report):
         ("polygons: read and index", polygons, 50_000),
     ):
         small, large = prepare(count), prepare(10 * count)
-        memory, seconds = (peak(small), peak(large)), (cpu(small, 1), cpu(large, 1))
+        seconds, memory = (cpu(small, 2), cpu(large, 1)), (peak(small), peak(large))
         note = f"time x {seconds[1] / seconds[0]:.1f}, memory x {memory[1] / memory[0]:.1f}"
         report.row(f"{10 * count:,} {name}", seconds[1], memory[1], note)

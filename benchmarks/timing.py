@@ -3,7 +3,6 @@
 import os
 import subprocess
 import sys
-import tempfile
 import time
 from pathlib import Path
 
@@ -41,14 +40,15 @@ sys.exit(status != 0)
 """
 
 
-def process(*command, cwd=None, cold=False):
-    """CPU seconds of a command with its children, and the largest one's peak in MB."""
-    with tempfile.TemporaryDirectory() as cache:
-        environment = ENVIRONMENT | ({"NUMBA_CACHE_DIR": cache} if cold else {})
-        done = subprocess.run(
-            [sys.executable, "-c", _LAUNCHER, *map(str, command)],
-            cwd=cwd, env=environment, capture_output=True, text=True,
-        )  # fmt: skip
+def process(*command, cwd=None, cache=None):
+    """CPU seconds of a command with its children, and the largest one's peak in MB.
+
+    `cache` is a folder for compiled code: an empty one gives a cold start.
+    """
+    done = subprocess.run(
+        [sys.executable, "-c", _LAUNCHER, *map(str, command)], cwd=cwd, text=True,
+        env=ENVIRONMENT | ({"NUMBA_CACHE_DIR": str(cache)} if cache else {}), capture_output=True,
+    )  # fmt: skip
     if done.returncode:
         raise RuntimeError(done.stderr[-3000:])
     return tuple(map(float, done.stdout.split()))

@@ -13,7 +13,7 @@ from simbigflow.errors import InputError, plain_errors
 from simbigflow.pipeline.stamps import Settings, read_settings
 from simbigflow.store import PathLike
 
-__all__ = ["cpu_seconds_in", "failure_in", "is_unfinished", "job"]
+__all__ = ["failure_in", "is_unfinished", "job", "usage_in"]
 
 
 @contextmanager
@@ -39,7 +39,7 @@ def job(log: PathLike, stamps: Iterable[PathLike] = ()) -> Iterator[Settings]:
 
 def is_unfinished(log: PathLike) -> bool:
     """Whether the job has started and not succeeded: it failed, was killed, or is running."""
-    return bool(_last_line(log)) and cpu_seconds_in(log) is None
+    return bool(_last_line(log)) and usage_in(log) is None
 
 
 def _last_line(log: PathLike) -> str:
@@ -52,6 +52,7 @@ def failure_in(log: PathLike) -> str | None:
     return line.removeprefix("error: ") if line.startswith("error:") else None
 
 
-def cpu_seconds_in(log: PathLike) -> float | None:
-    match = re.match(r"done: ([\d.]+) s", _last_line(log))
-    return float(match[1]) if match else None
+def usage_in(log: PathLike) -> tuple[float, float] | None:
+    """A finished job's CPU seconds and peak MB."""
+    match = re.match(r"done: ([\d.]+) s of CPU, (\d+) MB", _last_line(log))
+    return (float(match[1]), float(match[2])) if match else None

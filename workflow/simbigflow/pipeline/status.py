@@ -12,7 +12,7 @@ from snakemake.utils import update_config
 
 from simbigflow.errors import InputError, reading
 from simbigflow.pipeline.config import checked_config
-from simbigflow.pipeline.jobs import cpu_seconds_in, failure_in, is_unfinished
+from simbigflow.pipeline.jobs import failure_in, is_unfinished, usage_in
 from simbigflow.pipeline.plan import Plan
 from simbigflow.pipeline.suites import Suite
 from simbigflow.store import PathLike
@@ -91,12 +91,11 @@ def _progress(plan: Plan, suite: Suite, stage: str, stamps: list[str]) -> _Progr
         files = [folder / f"{sim}{name}" for name in names]
         if all(_is_current(file, since) for file in files):
             sizes.append(sum(file.stat().st_size for file in files))
-            times.append(
-                cpu_seconds_in(Path(plan.results, "logs", stage, suite.name, f"{sim}.log"))
-            )
+            if usage := usage_in(Path(plan.results, "logs", stage, suite.name, f"{sim}.log")):
+                times.append(usage[0])
     per_job, per_file, size = _TYPICAL.get(stage, _TYPICAL["power"])
     left = len(suite.simulations) - len(sizes)
-    seconds = fmean(list(filter(None, times)) or [per_job + per_file * len(names)])
+    seconds = fmean(times or [per_job + per_file * len(names)])
     return _Progress(len(sizes), left * seconds, left * fmean(sizes or [size * len(names)]))
 
 
