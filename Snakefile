@@ -33,7 +33,7 @@ include: "rules/statistics.smk"
 include: "rules/inference.smk"
 include: "rules/validation.smk"
 include: "rules/report.smk"
-include: "rules/crosscheck.smk"
+include: "rules/nbodykit.smk"
 
 
 rule all:

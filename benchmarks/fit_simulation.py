@@ -2,7 +2,7 @@
 
 Gauss-Newton steps with a robust loss, from the present constants. Residuals come from boxes with
 Quijote's own phases. Their derivatives are taken once, in boxes an eighth the size. Those take
-six core-minutes, and so does each step.
+seven core-minutes, and so does each step.
 """
 
 import argparse
@@ -11,7 +11,7 @@ from functools import partial
 
 import numpy as np
 import pandas as pd
-from quijote_spectra import BANDS, FITTED, built_in, by_simulation, in_bands, residuals
+from quijote_spectra import BANDS, FITTED, built_in, by_simulation, in_bands, residuals, trends
 
 from simbigflow.halos.calibration import Calibration
 
@@ -19,8 +19,11 @@ from simbigflow.halos.calibration import Calibration
 CHANGES = {
     "mass_slope": 0.04, "least_mass": 0.15, "barrier_scatter": 0.15, "barrier_slope": 0.6,
     "barrier_sigma_8": 1.5, "barrier_omega_m": 0.6, "reach": 0.25, "sharpening": 0.1,
-    "small_motion": 0.3, "motion_slope": 0.1, "motion_omega_m": 0.3, "assembly": 0.3,
+    "small_motion": 0.3, "motion_slope": 0.1, "motion_omega_m": 0.3, "motion_sigma_8": 1.0,
+    "assembly": 0.3,
 }  # fmt: skip
+# Trends with cosmology bias a posterior, so each is fitted too, as if measured this well.
+TREND_ERROR = 0.002
 K = (BANDS[1:] + BANDS[:-1]) / 2
 
 
@@ -47,6 +50,12 @@ def errors(table, nbar):
     floor = 0.01 * np.maximum(K / 0.2, 1) ** 1.3
     for_p2 = np.hypot(5**0.5 * noise, floor * np.hypot(1.2, p2 / p0))
     return np.stack([np.hypot(noise, floor), for_p2], axis=1)
+
+
+def scaled(misfit, error, table):
+    """All that is fitted, in units of its error: each residual, then each trend."""
+    changes = [change[0] for change in trends(misfit, table).values()]
+    return np.append(misfit / error, np.divide(changes, TREND_ERROR))
 
 
 def robust_fit(design, values, damping, scale):
@@ -101,8 +110,12 @@ def main():
         misfit, nbar = residuals(ours, table), ours.nbar.to_numpy()
         error = errors(table, nbar)
         print("median |residual| by band:\n", np.median(np.abs(misfit), axis=0).round(3))
-        slopes = smoothed(rough, table, nbar, error) / error[..., None]
-        shifts = robust_fit(slopes.reshape(-1, len(CHANGES)), -(misfit / error).ravel(), 10, 2)
+        slopes = np.moveaxis(smoothed(rough, table, nbar, error), -1, 0)
+        values, *columns = (scaled(each, error, table) for each in (misfit, *slopes))
+        scale = np.where(np.arange(len(values)) < misfit.size, 2, np.inf)
+        shifts = robust_fit(np.transpose(columns), -values, 10, scale)
+        both = np.array([values, values + shifts @ columns])[:, misfit.size :] * TREND_ERROR
+        print("trends, and as expected after the step:\n", both.round(3))
         for (name, change), shift in zip(CHANGES.items(), shifts.tolist(), strict=True):
             constants[name] = round(constants[name] + shift * change, 3)
         print(Calibration(**constants), flush=True)

@@ -63,18 +63,15 @@ def mocks(scene, report):
         shutil.rmtree(folder / "results/power")
         began = time.monotonic()
         seconds, megabytes = snakemake(folder, config, "--cores", "2", *targets)
-        on_two = (time.monotonic() - began) / 50
+        on_two = time.monotonic() - began
         report.row(f"a mock, {name}", seconds / 500, megabytes, "all the run's CPU over 500")
         if priors is CMASS_HOD:
             shutil.rmtree(folder / "results/power")
             began = time.monotonic()
-            seconds, _ = snakemake(folder, config, "--cores", "1", *targets[:25])
-            gain = (time.monotonic() - began) / 25 / on_two
-            report.row(
-                "the same on one core, 250 mocks",
-                seconds / 250,
-                note=f"two cores are {gain:.2f} times as fast",
-            )
+            seconds, _ = snakemake(folder, config, "--cores", "1", *targets)
+            gain = (time.monotonic() - began) / on_two
+            note = f"two cores are {gain:.2f} times as fast"
+            report.row("the same on one core", seconds / 500, note=note)
         shutil.rmtree(folder)
 
 
@@ -101,7 +98,7 @@ def rules(scene, report):
             }
         )
     for rule, (seconds, megabytes) in runs[1].items():
-        cold = f"{runs[0][rule][0] / report.unit:.3g} F with nothing compiled"
+        cold = f"{runs[0][rule][0] / report.unit:.3g} F in a first run, which compiles"
         report.row(f"`{rule}`", seconds, megabytes, cold)
 
     tables = folder / "results/tables/power"

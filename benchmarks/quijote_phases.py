@@ -51,5 +51,5 @@ def white_modes(sim, size):
     plane, opposite = modes[:, :, 0], -np.arange(size)
     plane[0, half:] = plane[0, opposite[half:]].conj()
     plane[half:] = plane[np.ix_(opposite[half:], opposite)].conj()
-    modes[half], modes[:, half], modes[0, 0, 0] = 0, 0, 0
+    modes[0, 0, 0] = 0
     return modes

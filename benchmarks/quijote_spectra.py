@@ -7,16 +7,18 @@ the hodalpt project of ChangHoon Hahn's group, on halos of Villaescusa-Navarro e
 import numpy as np
 import pandas as pd
 from quijote_phases import white_modes
+from scipy.stats import theilslopes
 from tqdm.contrib.concurrent import process_map
 
 from simbigflow.cosmology import Cosmology
 from simbigflow.galaxies.populate import Hosts
 from simbigflow.halos.simulation import simulate
-from simbigflow.parameters import COSMOLOGICAL
+from simbigflow.parameters import COSMOLOGICAL, PAPER_PRIORS
 from simbigflow.pipeline.box_power import spectrum_of
 
 BANDS = np.array([0.03, *np.arange(0.05, 0.501, 0.05)])
-FITTED = range(64)  # simulations that the fit may see; the others judge it
+K_MAX = 0.25
+FITTED = range(100)  # simulations that the fit may see; the others judge it
 
 
 def built_in(rows, calibration, small=False):
@@ -51,3 +53,15 @@ def residuals(ours, quijote, bands=BANDS):
     """P0 / P0_Quijote - 1 and (P2 - P2_Quijote) / P0_Quijote, as rows x 2 x bands."""
     gaps = [in_bands(ours, name, bands) - in_bands(quijote, name, bands) for name in ("p0", "p2")]
     return np.stack(gaps, axis=1) / in_bands(quijote, "p0", bands)[:, None]
+
+
+def trends(misfit, table):
+    """The change of the mean residual across each prior: a Theil-Sen line, and its 68% interval."""
+    low, found = BANDS[1:] < K_MAX + 1e-6, {}
+    for label, bands in ((f"k < {K_MAX}", low), (f"k > {K_MAX}", ~low)):
+        for order, values in zip((0, 2), misfit[:, :, bands].mean(axis=2).T, strict=True):
+            for name in ("omega_m", "sigma_8"):
+                fit, prior = theilslopes(values, table[name], 0.68), PAPER_PRIORS[name]
+                slopes = np.array([fit.slope, fit.low_slope, fit.high_slope])
+                found[f"{label}, P{order}, {name}"] = (prior.high - prior.low) * slopes
+    return found

@@ -1,4 +1,4 @@
-"""Judge the built-in simulation by the Quijote boxes that its fit never saw.
+"""Judge the built-in simulation by the Quijote boxes that are not in its fit.
 
 --ours: the residuals of `simbigflow box-power QUIJOTE.parquet`.
 --same-phases: those of boxes that start from Quijote's own random numbers.
@@ -14,8 +14,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from quijote_spectra import BANDS, FITTED, built_in, by_simulation, residuals
-from scipy.stats import theilslopes
+from quijote_spectra import BANDS, FITTED, K_MAX, built_in, by_simulation, residuals, trends
 from tqdm.contrib.concurrent import process_map
 
 from simbigflow.galaxies.populate import Hosts
@@ -24,7 +23,6 @@ from simbigflow.halos.catalog import Halos
 from simbigflow.parameters import HOD, PAPER_PRIORS
 from simbigflow.pipeline.box_power import spectrum_of
 
-K_MAX = 0.25
 DRAWS = 10
 
 
@@ -37,13 +35,8 @@ def print_residuals(title, ours, quijote):
         print(f"| {band[0]:.2f}-{band[1]:.2f} | {' | '.join(cells)} |")
 
     print("\nChange across the prior, by the Theil-Sen slope, with its 68% interval:")
-    misfit, low = residuals(ours, quijote), BANDS[1:] < K_MAX + 1e-6
-    for label, bands in ((f"k < {K_MAX}", low), (f"k > {K_MAX}", ~low)):
-        for order, values in zip((0, 2), misfit[:, :, bands].mean(axis=2).T, strict=True):
-            for name in ("omega_m", "sigma_8"):
-                fit, prior = theilslopes(values, quijote[name], 0.68), PAPER_PRIORS[name]
-                change = (prior.high - prior.low) * np.array([fit[0], *fit[2:]])
-                print(f"{label}, P{order}, {name}:", "{:+.1%} ({:+.1%} to {:+.1%})".format(*change))
+    for label, change in trends(residuals(ours, quijote), quijote).items():
+        print(f"{label}:", "{:+.1%} ({:+.1%} to {:+.1%})".format(*change))
 
 
 def training_rows(k, path):
@@ -86,12 +79,17 @@ def print_posteriors(tests, folder, cores):
             for name in ("omega_m", "sigma_8"):
                 truth = table[name].to_numpy()
                 low, median, high = (draws[name].quantile(q) - truth for q in (0.16, 0.5, 0.84))
-                pull, covered = median / draws[name].std(), (low < 0) & (high > 0)
-                error = pull.groupby(table.sim.to_numpy()).mean().sem()
-                print(
-                    f"| {title} | {name} | {pull.mean():+.2f} +- {error:.2f} |",
-                    f"{covered.mean():.0%} | {np.mean(median**2) ** 0.5:.3f} |",
+                rows = table[["sim", "hod_prior"]].assign(
+                    pull=(median / draws[name].std()).to_numpy(),
+                    covered=((low < 0) & (high > 0)).to_numpy(),
+                    square=median.to_numpy() ** 2,
                 )
+                for kind, some in (("all", rows), *rows.groupby("hod_prior")):
+                    error = some.groupby("sim").pull.mean().sem()
+                    print(
+                        f"| {title}, {kind} | {name} | {some.pull.mean():+.2f} +- {error:.2f} |",
+                        f"{some.covered.mean():.0%} | {some.square.mean() ** 0.5:.3f} |",
+                    )
 
 
 def main():
@@ -112,6 +110,9 @@ def main():
     tests = {"Quijote": (quijote := unseen(options.quijote))}
     if options.ours:
         tests["ours"] = unseen(options.ours)
+        if not np.array_equal(tests["ours"][list(HOD)], quijote[list(HOD)]):
+            parser.error("--ours must have the rows of Quijote's table, in the same order")
+        tests["ours"]["hod_prior"] = quijote.hod_prior.to_numpy()
         print_residuals("With phases of our own", tests["ours"], quijote)
     if options.same_phases:
         boxes = by_simulation(partial(built_in, calibration=Calibration()), quijote, options.cores)

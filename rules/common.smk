@@ -5,6 +5,7 @@ import sys
 import time
 
 from simbigflow.parameters import MIN_TRAINING_SIMULATIONS
+from simbigflow.pipeline.stamps import is_current
 
 INFERENCE = f"{RESULTS}/inference/{{analysis}}/kmax-{{k_max}}"
 LOGS = f"{RESULTS}/logs"
@@ -150,5 +151,6 @@ def print_results():
             if verdict := PLAN.verdict(analysis, k_max):
                 folder = f"{RESULTS}/inference/{analysis}/kmax-{k_max}"
                 print(f"Plots and summary: {folder}\n  {verdict}")
-    if PLAN.is_current(page := Path(rules.report.output[0]), PLAN.stamps):
+    page = Path(rules.report.output[0])
+    if is_current(page, PLAN.changed_at(map(PLAN.stamp_path, PLAN.stamps))):
         print(f"Report: {page}")

@@ -31,6 +31,9 @@ def test_each_row_gets_its_own_box_and_bins(tmp_path, monkeypatch):
     assert result.p0[0] != pytest.approx(result.p0[1], rel=1e-3)
     with pytest.raises(SystemExit, match="sigma_8 must be from"):
         run(pd.DataFrame([ROW | {"sigma_8": 8.34}]), tmp_path)
+    for k in ([0.001, 0.1], [0.2, 0.1], [0.1], "0.1 0.2", 0.1, [0.1, None]):
+        with pytest.raises(SystemExit, match="k in row 1 must be a rising list"):
+            run(pd.DataFrame([ROW | {"k": k}]), tmp_path)
 
 
 def test_a_box_that_the_fit_never_saw_matches_quijote(public_data, tmp_path):

@@ -7,10 +7,10 @@ import pytest
 from helpers import CMASS_CUTS
 from simbigflow.errors import InputError
 from simbigflow.survey import mangle
-from simbigflow.survey.crosscheck import compare_with_pymangle
 from simbigflow.survey.geometry import Geometry
 from simbigflow.survey.mangle import read_polygons, write_polygons
 from simbigflow.survey.mask import Mask
+from simbigflow.survey.pymangle_check import compare_with_pymangle
 from simbigflow.survey.sky import Cuts, directions
 
 WHOLE_SKY = Cuts((0, 360), (-90, 90), (0, 1))

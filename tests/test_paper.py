@@ -140,7 +140,7 @@ def test_missing_sources_never_keep_old_settings_alive(finished, tmp_path):
 
 
 def test_nbodykit_is_handed_the_points_that_we_measure(finished):
-    from simbigflow.report.crosscheck import plot_crosscheck
+    from simbigflow.report.nbodykit import plot_crosscheck
     from simbigflow.statistics.fkp import Fluctuation, Points
     from simbigflow.statistics.power import power as measure_power
     from simbigflow.statistics.window import Window

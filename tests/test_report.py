@@ -101,5 +101,7 @@ def test_unsuitable_posteriors_are_refused(tmp_path):
 
 
 def test_the_report_does_not_import_torch():
-    code = "import sys, simbigflow.report; sys.exit('torch' in sys.modules)"
+    code = (
+        "import sys; from simbigflow.report import page, results; sys.exit('torch' in sys.modules)"
+    )
     subprocess.run([sys.executable, "-c", code], check=True)

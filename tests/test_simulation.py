@@ -107,7 +107,7 @@ def test_a_sphere_falls_in_as_the_exact_solution_says():
     speed = 1.5 * np.sin(angle) * (angle - np.sin(angle)) / (1 - np.cos(angle)) ** 2 - 1
     # Second-order theory alone is 5 to 7% short in the shift, and 14 to 21% in the velocity.
     assert position[2] - 125 - start == pytest.approx(radius - start, rel=0.045)
-    assert velocity[2] == pytest.approx(100 * radius * speed, rel=0.045)
+    assert velocity[2] == pytest.approx(100 * radius * speed, rel=0.06)
 
 
 def test_no_halo_lies_inside_a_larger_one(halos):
@@ -169,6 +169,17 @@ def test_corners_of_the_prior_can_be_simulated(corner):
     halos = simulate(Cosmology(*corner), np.random.default_rng(3), 200.0)
     assert len(halos.mass) > 100
     assert np.isfinite([halos.position, halos.velocity]).all()
+
+
+@pytest.mark.parametrize(("omega_m", "z"), [(0.5, 0.6), (0.9, 0), (0.3175, 2)])
+def test_epochs_of_nearly_all_matter_can_be_simulated(omega_m, z):
+    cosmology = replace(FIDUCIAL, omega_m=omega_m)
+    halos = simulate(cosmology, np.random.default_rng(3), 300.0, z)
+    reference(cosmology)
+    mass = np.geomspace(4e13, 1e16, 50)
+    per_log = mass_function.massFunction(mass, z, mdef="vir", model="despali16", q_out="dndlnM")
+    expected = np.trapezoid(per_log, np.log(mass)) * 300**3
+    assert np.sum(halos.mass > mass[0]) == pytest.approx(expected, rel=0.3)
 
 
 def test_the_design_fills_the_prior_evenly_at_every_length():

@@ -19,7 +19,7 @@ from simbigflow.survey.observe import SkySurvey
 from simbigflow.survey.placement import SIMBIG_PLACEMENT
 
 RECORDED = {
-    "simulation": (2, [11325.0, 17906000000000.0, 305.39, 6.0421]),
+    "simulation": (2, [11651.0, 17725000000000.0, 304.47, 6.0562]),
     "geometry": (1, [0.53123]),
     "catalogs": (1, [24762.0, 471.77, 0.069518]),
     "window": (1, [627.0, 1388.0, 1011.0, 0.22089]),

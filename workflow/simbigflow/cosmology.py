@@ -78,11 +78,14 @@ class Cosmology:
         """aH, in km/s per comoving Mpc/h."""
         return float(100 * expansion_rate(self.omega_m, z) / (1 + z))
 
-    def virial_radius(self, mass: np.ndarray, z: float) -> np.ndarray:
-        """Comoving Mpc/h, at the overdensity of Bryan & Norman (1998), which Rockstar uses."""
+    def virial_overdensity(self, z: float) -> float:
+        """Over the mean density, by Bryan & Norman (1998), as Rockstar has it."""
         x = self.omega_m_at(z) - 1
-        over_mean = (18 * np.pi**2 + 82 * x - 39 * x**2) / (1 + x)
-        return np.cbrt(mass * (3 / (4 * np.pi * over_mean * self.matter_density)))
+        return (18 * np.pi**2 + 82 * x - 39 * x**2) / (1 + x)
+
+    def virial_radius(self, mass: np.ndarray, z: float) -> np.ndarray:
+        """In comoving Mpc/h."""
+        return np.cbrt(mass * (3 / (4 * np.pi * self.virial_overdensity(z) * self.matter_density)))
 
 
 FIDUCIAL = Cosmology(omega_m=0.3175, omega_b=0.049, h=0.6711, n_s=0.9624, sigma_8=0.834)

@@ -14,7 +14,7 @@ import pyarrow.parquet as pq
 from simbigflow.errors import InputError, reading
 from simbigflow.store import PathLike
 
-__all__ = ["ending", "open_text", "read_numbers", "require"]
+__all__ = ["ending", "is_parquet", "open_text", "read_numbers", "require"]
 
 MAX_TEXT_BYTES = 4e9
 _WRONG_UNITS = {
@@ -28,6 +28,10 @@ _SPREADSHEET_ERROR = re.compile(r"#(N/A|NAME\?|(DIV/0|NULL|NUM|REF|VALUE)!|#+(?=
 def ending(path: PathLike) -> str:
     """The file's type by its name, such as `.fits` for `a.FITS.gz`."""
     return Path(Path(path).name.lower().removesuffix(".gz")).suffix
+
+
+def is_parquet(path: PathLike) -> bool:
+    return ending(path) in (".parquet", ".pq")
 
 
 def open_text(path: PathLike) -> TextIO:
@@ -44,7 +48,7 @@ def read_numbers(
             raise InputError(f"{path}: the file is empty")
         if ending(path) in (".fits", ".fit"):
             columns = _read_fits(path, required, optional)
-        elif ending(path) in (".parquet", ".pq"):
+        elif is_parquet(path):
             found = _match(path, pq.read_schema(path).names, required, optional)
             table = pq.read_table(path, columns=list(set(found.values())))
             columns = {name: table[key].to_numpy() for name, key in found.items()}

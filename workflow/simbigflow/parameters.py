@@ -29,7 +29,7 @@ NAMES = (*COSMOLOGICAL, *HOD, "A_shot")
 MIN_TRAINING_SIMULATIONS = 5
 # Where the formulas behind each parameter hold. Priors must lie inside.
 VALID = {
-    "omega_m": (0.05, 0.9), "omega_b": (0.005, 0.1), "h": (0.3, 1.2), "n_s": (0.5, 1.5),
+    "omega_m": (0.05, 0.9), "omega_b": (0.01, 0.1), "h": (0.3, 1.2), "n_s": (0.5, 1.5),
     "sigma_8": (0.3, 1.3), "logMmin": (9, 16), "sigma_logM": (0.001, 3), "logM0": (0, 17),
     "logM1": (10, 17), "alpha": (0, 3), "A_bias": (-1, 1), "eta_conc": (0.001, 20),
     "eta_cen": (0, 10), "eta_sat": (0, 10), "A_shot": (-1e6, 1e6),

@@ -16,32 +16,33 @@ class Calibration:
     A cell holds the mass of 64 of Quijote's high-resolution particles.
     """
 
-    # Rockstar's mass over that of Tinker et al. (2008) at 8 cells, and its power of the mass. The
+    # Rockstar's mass over that of Tinker et al. (2008) at 6 cells, and its power of the mass. The
     # ratio is not fitted: spectra without densities cannot tell it from the bias.
     mass_ratio: float = 1.0
-    mass_slope: float = 0.034
+    mass_slope: float = 0.038
     # The least halo, in cells.
-    least_mass: float = 1.07
+    least_mass: float = 1.043
     # The scatter of the collapse threshold over sigma(M), where sigma(M) = 1, and its slope.
-    barrier_scatter: float = 0.562
-    barrier_slope: float = 0.374
+    barrier_scatter: float = 0.546
+    barrier_slope: float = 0.371
     # Collapse is not quite universal: that scatter's powers of sigma_8 / 0.8 and omega_m / 0.3.
-    barrier_sigma_8: float = 0.665
-    barrier_omega_m: float = -0.228
+    barrier_sigma_8: float = 0.707
+    barrier_omega_m: float = -0.266
     # How many times its own volume a halo may search for free matter.
-    reach: float = 1.303
+    reach: float = 1.308
     # The force is multiplied by exp(this x (k x cell)^2); 1/3 would undo all the mesh's smoothing.
-    sharpening: float = 0.111
+    sharpening: float = 0.102
     # Velocity on scales under a cell, per axis, as a shift in redshift space over the growth rate.
-    # It is in Mpc/h for a halo of 4 cells, with powers of the mass and of omega_m / 0.3.
-    small_motion: float = 1.776
-    motion_slope: float = 0.069
-    motion_omega_m: float = -0.205
+    # In Mpc/h for a halo of 4 cells, with powers of the mass, omega_m / 0.3 and sigma_8 / 0.8.
+    small_motion: float = 1.743
+    motion_slope: float = 0.052
+    motion_omega_m: float = -0.158
+    motion_sigma_8: float = 0.25
     # The correlation of concentration with the density around a halo's patch, at fixed mass.
-    assembly: float = -0.068
+    assembly: float = -0.058
 
     def mass_factor(self, cells: np.ndarray) -> np.ndarray:
-        return self.mass_ratio * (cells / 8) ** self.mass_slope
+        return self.mass_ratio * (cells / 6) ** self.mass_slope
 
     def scatter(self, cosmology: Cosmology, sigma: float) -> float:
         """Of the collapse threshold, over sigma(M), for a mass whose sigma(M) is `sigma`."""
@@ -51,7 +52,8 @@ class Calibration:
 
     def motion(self, cosmology: Cosmology, cells: np.ndarray) -> np.ndarray:
         by_omega_m = (cosmology.omega_m / 0.3) ** self.motion_omega_m
-        return self.small_motion * by_omega_m * (cells / 4) ** self.motion_slope
+        by_sigma_8 = (cosmology.sigma_8 / 0.8) ** self.motion_sigma_8
+        return self.small_motion * by_omega_m * by_sigma_8 * (cells / 4) ** self.motion_slope
 
 
 # By their names in the config. The second stands in for another halo finder, to test robustness:

@@ -69,6 +69,7 @@ class Halos:
             redshift=metadata["redshift"],
             cosmology=Cosmology(**metadata["cosmology"]) if metadata["cosmology"] else None,
             approximate=metadata["approximate"],
+            stated=metadata["stated"],
         )
 
 

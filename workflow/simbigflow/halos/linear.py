@@ -67,7 +67,9 @@ class LinearTheory:
         c = self.cosmology
         self._tell_colossus()
         sigma = self.sigma(self.lagrangian_radius(mass))
-        per_log_sigma = modelTinker08(sigma, self.z, "vir") * c.matter_density / mass
+        # The fit starts at 200 times the mean density; a virial radius can hold as little as 178.
+        definition = "vir" if c.virial_overdensity(self.z) > 201 else "201m"
+        per_log_sigma = modelTinker08(sigma, self.z, definition) * c.matter_density / mass
         steps = np.sqrt(per_log_sigma[1:] * per_log_sigma[:-1]) * -np.diff(np.log(sigma))
         return np.append(np.cumsum(steps[::-1])[::-1], 0)
 

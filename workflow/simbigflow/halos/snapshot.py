@@ -15,6 +15,10 @@ from simbigflow.store import PathLike
 
 __all__ = ["checked_blocks"]
 
+_HEADER = (
+    "BoxSize", "HubbleParam", "NumFilesPerSnapshot", "NumPart_ThisFile", "NumPart_Total",
+    "NumPart_Total_HighWord", "Omega0", "Time",
+)  # fmt: skip
 _DATASETS = ("Coordinates", "Velocities", "ParticleIDs")
 
 
@@ -58,7 +62,7 @@ def checked_blocks(
 def _read_block(path: Path) -> tuple[dict, int]:
     with reading(path), h5py.File(path) as file:
         try:
-            header = dict(file["Header"].attrs)
+            header = {name: file["Header"].attrs[name] for name in _HEADER}
             count = int(header["NumPart_ThisFile"][1])
             for name in _DATASETS:
                 data = file["PartType1"][name]

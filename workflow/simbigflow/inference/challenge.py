@@ -35,28 +35,25 @@ def challenge(
 
 
 def _judge(model: Model, suite: str, table: Table, samples: int, seed: int) -> pa.Table:
-    truths, rng = (
-        _with_s8(np.array([table.numbers(name) for name in NAMES])),
-        Seeds(seed).stream(suite),
-    )
+    truths = _with_s8(np.array([table.numbers(name) for name in NAMES]))
+    rng = Seeds(seed).stream(suite)
     priors = [model.priors[name] for name in COSMOLOGICAL]
-    low, width = np.array([[prior.low, prior.high - prior.low or 1] for prior in priors]).T[
-        ..., None
-    ]
+    low = np.array([prior.low for prior in priors])
+    width = np.array([prior.high - prior.low or 1 for prior in priors])
+
+    def in_unit_cube(theta: np.ndarray) -> np.ndarray:
+        return ((theta[: len(priors)].T - low) / width).T
+
     parts = []
     for rows, theta in draw_rows(model, table, samples, seed):
+        columns = zip([*NAMES, "S8"], _with_s8(theta), truths[:, rows], strict=True)
         part = {
             f"{name}_{key}": values
-            for name, draws, truth in zip(
-                [*NAMES, "S8"], _with_s8(theta), truths[:, rows], strict=True
-            )
+            for name, draws, truth in columns
             for key, values in compare_with_truth(draws, truth).items()
         }
-        in_unit_cube = (
-            (theta[:5] - low[..., None]) / width[..., None],
-            (truths[:5, rows] - low) / width,
-        )
-        parts.append(pa.table(part | {"tarp": tarp_credibility(*in_unit_cube, rng)}))
+        part["tarp"] = tarp_credibility(in_unit_cube(theta), in_unit_cube(truths[:, rows]), rng)
+        parts.append(pa.table(part))
     labels = {
         "suite": [suite] * len(table),
         "sim": table.numbers("sim").astype(int),

@@ -36,10 +36,8 @@ def search(
     The first trial of job 0 is the recipe as it stands. `options` go to `train`.
     """
     table, _ = Table(table_path).split(held_out)
-    scored, base = (
-        table.split(_SCORED)[1],
-        choose_recipe(recipe, int(table.simulations().max()) + 1),
-    )
+    _, scored = table.split(_SCORED)
+    base = choose_recipe(recipe, int(table.simulations().max()) + 1)
     tried: list[Recipe] = []
 
     def log_posterior(trial: optuna.Trial) -> float:

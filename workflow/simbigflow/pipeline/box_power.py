@@ -15,7 +15,7 @@ from simbigflow.errors import InputError
 from simbigflow.galaxies.catalog import Galaxies
 from simbigflow.galaxies.populate import Hosts
 from simbigflow.halos.simulation import simulate
-from simbigflow.inputs import ending, read_numbers, require
+from simbigflow.inputs import is_parquet, read_numbers, require
 from simbigflow.parameters import COSMOLOGICAL, HOD, VALID
 from simbigflow.seeds import Seeds
 from simbigflow.statistics import UNITS
@@ -24,10 +24,10 @@ from simbigflow.statistics.periodic import BoxWindow
 from simbigflow.statistics.power import power
 from simbigflow.survey.periodic import BoxSurvey
 
-__all__ = ["box_spectra", "write_box_power"]
+__all__ = ["box_spectra", "spectrum_of", "write_box_power"]
 
 REDSHIFT = 0.5
-MAX_K = 1.5  # h/Mpc
+MIN_K, MAX_K = 0.0062, 1.5  # h/Mpc
 
 
 def write_box_power(table: store.PathLike, out: store.PathLike, k_max: float, seed: int) -> None:
@@ -37,14 +37,14 @@ def write_box_power(table: store.PathLike, out: store.PathLike, k_max: float, se
         values, (low, high) = columns[name], VALID[name]
         require(table, name, values, (values >= low) & (values <= high), f"from {low} to {high}")
     rows: list[dict[str, Any]] = pa.table(columns).to_pylist()
-    has_bins = ending(table) in (".parquet", ".pq") and "k" in pq.read_schema(table).names
-    centres = (
-        pq.read_table(table, columns=["k"])["k"].to_pylist() if has_bins else [None] * len(rows)
-    )
-    for number, (row, k) in enumerate(zip(rows, centres, strict=True)):
-        row["k"] = None if k is None else np.array(k, dtype=float)
-        if k is not None and not (np.size(k) > 1 and (np.diff([0, *k, MAX_K]) > 0).all()):
-            raise InputError(f"{table}: k in row {number + 1} must be a rising list under {MAX_K}")
+    if is_parquet(table) and "k" in pq.read_schema(table).names:
+        for number, k in enumerate(pq.read_table(table, columns=["k"])["k"].to_pylist()):
+            if k is not None and not _are_bins(np.array(k)):
+                raise InputError(
+                    f"{table}: k in row {number + 1} must be a rising list of two or more numbers, "
+                    f"from {MIN_K:.4f} (the box's longest wave) to {MAX_K} h/Mpc"
+                )
+            rows[number]["k"] = k and np.array(k, dtype=float)
 
     for number, spectrum in tqdm(box_spectra(rows, k_max, seed), total=len(rows), unit="row"):
         rows[number] |= spectrum | {"sim": int(rows[number].get("sim", number))}
@@ -87,6 +87,11 @@ def spectrum_of(
     at = found.k if len(k) == len(found.k) else k
     spectrum = {name: np.interp(at, found.k, v) for name, v in found.vectors.items()}
     return {"nbar": window.nbar(catalog), "k": k, **spectrum}
+
+
+def _are_bins(k: np.ndarray) -> bool:
+    is_list = k.dtype.kind in "fi" and k.ndim == 1 and len(k) > 1
+    return is_list and bool((np.diff([MIN_K, *k, MAX_K]) > 0).all())
 
 
 def _edges_around(centres: np.ndarray) -> np.ndarray:

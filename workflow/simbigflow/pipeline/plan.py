@@ -7,7 +7,7 @@ from urllib.parse import quote
 
 from simbigflow.parameters import COSMOLOGICAL, HOD
 from simbigflow.pipeline.config import Config, resolve_path
-from simbigflow.pipeline.stamps import VERSIONS, Stamp, read_stamp
+from simbigflow.pipeline.stamps import VERSIONS, Stamp, is_current, read_stamp
 from simbigflow.pipeline.suites import Suite, suites_of
 
 __all__ = ["Plan"]
@@ -51,17 +51,12 @@ class Plan:
             return inf
         return max(path.stat().st_mtime for path in paths)
 
-    def is_current(self, path: Path, stamps: Iterable[str]) -> bool:
-        """Whether the file exists, and is no older than the settings of these named stamps."""
-        since = self.changed_at(map(self.stamp_path, stamps))
-        return path.exists() and path.stat().st_mtime >= since
-
     def verdict(self, analysis: str, k_max: float) -> str | None:
         """That of a finished posterior, unless a setting behind it has changed since."""
         unrelated = {"report", "predictive", *self.statistics} - set(self.analyses[analysis])
         path = Path(self.results, f"inference/{analysis}/kmax-{k_max}/verdict.txt")
-        current = self.is_current(path, self.stamps.keys() - unrelated)
-        return path.read_text().strip() if current else None
+        since = self.changed_at(map(self.stamp_path, self.stamps.keys() - unrelated))
+        return path.read_text().strip() if is_current(path, since) else None
 
     def held_to_limit(self) -> str:
         return (

@@ -16,7 +16,15 @@ from typing import Any
 from simbigflow import store
 from simbigflow.errors import InputError, reading
 
-__all__ = ["VERSIONS", "Settings", "Stamp", "fingerprint", "read_settings", "read_stamp"]
+__all__ = [
+    "VERSIONS",
+    "Settings",
+    "Stamp",
+    "fingerprint",
+    "is_current",
+    "read_settings",
+    "read_stamp",
+]
 
 Settings = dict[str, Any]
 # Raise a number when a change in the code alters that stage's results: they are then made again.
@@ -75,6 +83,10 @@ def read_settings(paths: Iterable[store.PathLike]) -> Settings:
         files = {"files": stamp["files"]} if stamp["files"] else {}
         settings[stamp["stage"]] = stamp["settings"] | files
     return settings
+
+
+def is_current(result: Path, settings_changed_at: float) -> bool:
+    return result.exists() and result.stat().st_mtime >= settings_changed_at
 
 
 def fingerprint(settings: Settings) -> str:

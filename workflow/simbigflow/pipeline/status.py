@@ -14,6 +14,7 @@ from simbigflow.errors import InputError, reading
 from simbigflow.pipeline.config import checked_config
 from simbigflow.pipeline.jobs import failure_in, is_unfinished, usage_in
 from simbigflow.pipeline.plan import Plan
+from simbigflow.pipeline.stamps import is_current
 from simbigflow.pipeline.suites import Suite
 from simbigflow.store import PathLike
 from simbigflow.workdir import WORKFLOW
@@ -89,7 +90,7 @@ def _progress(plan: Plan, suite: Suite, stage: str, stamps: list[str]) -> _Progr
     sizes, times = [], []
     for sim in suite.simulations:
         files = [folder / f"{sim}{name}" for name in names]
-        if all(_is_current(file, since) for file in files):
+        if all(is_current(file, since) for file in files):
             sizes.append(sum(file.stat().st_size for file in files))
             if usage := usage_in(Path(plan.results, "logs", stage, suite.name, f"{sim}.log")):
                 times.append(usage[0])
@@ -97,10 +98,6 @@ def _progress(plan: Plan, suite: Suite, stage: str, stamps: list[str]) -> _Progr
     left = len(suite.simulations) - len(sizes)
     seconds = fmean(times or [per_job + per_file * len(names)])
     return _Progress(len(sizes), left * seconds, left * fmean(sizes or [size * len(names)]))
-
-
-def _is_current(file: Path, since: float) -> bool:
-    return file.exists() and file.stat().st_mtime >= since
 
 
 def _troubles(logs: Path) -> Iterator[str]:

@@ -25,7 +25,7 @@ __all__ = ["load_survey", "survey_randoms", "write_geometry", "write_placement",
 
 def write_geometry(settings: Settings, masks: Sequence[PathLike], out: PathLike) -> None:
     """Index `masks`: the footprint, then the vetoes."""
-    from simbigflow.survey.crosscheck import compare_with_pymangle
+    from simbigflow.survey.pymangle_check import compare_with_pymangle
 
     footprint, *vetoes = masks
     geometry = Geometry.from_files(footprint, vetoes, Cuts(**settings["geometry"]["cuts"]))

@@ -14,6 +14,7 @@ from simbigflow.parameters import COSMOLOGICAL
 from simbigflow.report.posterior import Posterior, read_posterior
 from simbigflow.report.style import APPROXIMATE, INNER, OUTER, PLAIN, SYMBOLS, TRUTH, WARNING, save
 from simbigflow.store import PathLike
+from simbigflow.validation.coverage import CENTRAL_68
 
 __all__ = ["corner_figure", "plot_corner"]
 
@@ -31,7 +32,7 @@ def plot_corner(posterior_path: PathLike, out_png: PathLike) -> None:
 def corner_figure(posterior: Posterior) -> Figure:
     """The figure that `plot_corner` saves."""
     ranges = {name: [prior.low, prior.high] for name, prior in posterior.priors.items()}
-    names = [name for name in COSMOLOGICAL if ranges[name][0] < ranges[name][1]]
+    names = [name for name in COSMOLOGICAL if name in posterior.free]
     if not names:
         figure = plt.figure(figsize=(4, 2))
         figure.text(0.5, 0.1, "Every cosmological parameter is fixed.", ha="center")
@@ -58,7 +59,7 @@ def corner_figure(posterior: Posterior) -> Figure:
 
 def _headline(name: str, posterior: Posterior) -> str:
     """The median and the central 68%, to two figures of the interval's half-width."""
-    low, median, high = posterior.quantiles(name, [0.16, 0.5, 0.84])
+    low, median, high = posterior.quantiles(name, CENTRAL_68)
     digits = max(0, 1 - int(np.floor(np.log10(max((high - low) / 2, 1e-6)))))
     value, up, down = (f"{x:.{digits}f}" for x in (median, high - median, median - low))
     return f"${SYMBOLS[name]} = {value}^{{+{up}}}_{{-{down}}}$"

@@ -11,10 +11,11 @@ import yaml
 
 from simbigflow import store
 from simbigflow.parameters import COSMOLOGICAL, PAPER_PRIORS, parse_priors
-from simbigflow.report.data import plot_galaxies, plot_sky, plot_vectors
+from simbigflow.report.maps import plot_galaxies, plot_sky
 from simbigflow.report.plane import plot_comparison
 from simbigflow.report.posterior import read_posterior
 from simbigflow.report.published import PUBLISHED, is_cmass
+from simbigflow.report.vectors import plot_vectors
 from simbigflow.survey.catalog import Catalog
 
 __all__ = ["write_report"]

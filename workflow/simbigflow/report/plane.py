@@ -11,6 +11,7 @@ from simbigflow.report.published import PUBLISHED
 from simbigflow.report.style import COLOURS, INNER, PLAIN, SYMBOLS, TRUTH, add_caveats, save
 from simbigflow.report.tested import Tested
 from simbigflow.store import PathLike
+from simbigflow.validation.coverage import CENTRAL_68
 
 __all__ = ["plot_comparison", "plot_plane"]
 
@@ -108,6 +109,6 @@ def _intervals(
 ) -> dict[str, tuple[float, float, float]]:
     found = {}
     for name in set(_PLANE) & set(weights):
-        low, median, high = posterior.quantiles(name, [0.16, 0.5, 0.84], weights[name])
+        low, median, high = posterior.quantiles(name, CENTRAL_68, weights[name])
         found[name] = median, high - median, median - low
     return found

@@ -2,6 +2,8 @@
 
 from typing import NamedTuple
 
+import pandas as pd
+
 from simbigflow import store
 
 __all__ = ["PUBLISHED", "Published", "is_cmass"]
@@ -34,12 +36,8 @@ PUBLISHED = (
 
 def is_cmass(observation: store.PathLike) -> bool:
     """Whether an observation's table is of real data with that sample's redshifts and size."""
-    import pandas as pd
-
-    row, settings = (
-        pd.read_parquet(observation).iloc[0],
-        store.read_metadata(observation)["settings"],
-    )
+    row = pd.read_parquet(observation).iloc[0]
+    settings = store.read_metadata(observation)["settings"]
     is_real = "omega_m" not in row
     return (
         is_real

@@ -8,7 +8,7 @@ from simbigflow.report.corner import corner_figure
 from simbigflow.report.plane import plot_plane
 from simbigflow.report.published import is_cmass
 from simbigflow.report.style import save
-from simbigflow.report.summary import summary_table, write_chain
+from simbigflow.report.summary import summary_table, write_chain, write_csv
 from simbigflow.report.tested import read_tested
 from simbigflow.report.validation import plot_validation
 from simbigflow.store import PathLike, whole_file
@@ -20,13 +20,8 @@ def write_results(posterior: PathLike, challenge: PathLike, observation: PathLik
     folder, cmass = Path(posterior).parent, is_cmass(observation)
     tested = read_tested(posterior, challenge, pd.read_parquet(observation)["nbar"].iloc[0])
     weights = {"recalibrated": tested.recalibrated, "bound": tested.bound}
-    tables = {
-        "summary": summary_table(tested.posterior, tested.verdict, weights),
-        "coverage": tested.coverage,
-    }
-    for name, table in tables.items():
-        with whole_file(folder / f"{name}.csv") as partial:
-            table.to_csv(partial, index=False, float_format="%.6g")
+    write_csv(summary_table(tested.posterior, tested.verdict, weights), folder / "summary.csv")
+    write_csv(tested.coverage, folder / "coverage.csv")
     with whole_file(folder / "verdict.txt") as partial:
         partial.write_text(tested.verdict + "\n")
     write_chain(tested.posterior, folder / "chain")

@@ -11,7 +11,7 @@ from simbigflow.parameters import Prior, s8
 from simbigflow.report.posterior import Posterior, read_posterior
 from simbigflow.store import PathLike, whole_file
 
-__all__ = ["QUANTILES", "summary_table", "write_chain", "write_summary"]
+__all__ = ["summary_table", "write_chain", "write_csv", "write_summary"]
 
 QUANTILES = {"median": 0.5, "low_68": 0.16, "high_68": 0.84, "low_95": 0.025, "high_95": 0.975}
 
@@ -20,8 +20,12 @@ def write_summary(posterior_path: PathLike, out_csv: PathLike) -> None:
     """The summary of a posterior that has been through the guard but no mock challenge."""
     posterior = read_posterior(posterior_path)
     verdict = " ".join(posterior.warnings) or "Passed the guard. Coverage is untested."
-    with whole_file(out_csv) as partial:
-        summary_table(posterior, verdict, {}).to_csv(partial, index=False, float_format="%.6g")
+    write_csv(summary_table(posterior, verdict, {}), out_csv)
+
+
+def write_csv(table: pd.DataFrame, path: PathLike) -> None:
+    with whole_file(path) as partial:
+        table.to_csv(partial, index=False, float_format="%.6g")
 
 
 def summary_table(

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from simbigflow import store
 from simbigflow.report.posterior import Posterior, read_posterior
-from simbigflow.validation.coverage import HELD_OUT, MIN_SIMULATIONS, coverage_table
+from simbigflow.validation.coverage import CENTRAL_68, HELD_OUT, MIN_SIMULATIONS, coverage_table
 from simbigflow.validation.recalibration import Recalibration, cross_checked_pit
 
 __all__ = ["Tested", "read_tested"]
@@ -50,7 +50,7 @@ def read_tested(
     checked = held_out.assign(suite=RECALIBRATED)
     recalibrated, bound = {}, {}
     for name, samples in posterior.samples.items():
-        low, median, high = np.quantile(samples, [0.16, 0.5, 0.84])
+        low, median, high = np.quantile(samples, CENTRAL_68)
         if high == low:
             continue
         own = _features(nbar, (high - low) / 2, median)[0]

@@ -6,12 +6,13 @@ from scipy import stats
 
 from simbigflow.parameters import COSMOLOGICAL, NAMES
 
-__all__ = [
+__all__ = ["CENTRAL_68",
     "HELD_OUT", "MIN_SIMULATIONS", "compare_with_truth", "coverage_table", "mean_and_error",
     "tarp_credibility",
 ]  # fmt: skip
 
 HELD_OUT = "held_out"
+CENTRAL_68 = (0.16, 0.5, 0.84)  # the quantiles of its ends, with the median between
 MIN_SIMULATIONS = 8  # for a test to count
 _FALSE_ALARMS = 0.01  # for each suite, over its 5 cosmological parameters and 2 levels
 _TOLERANCE = 0.02  # a miss this small passes, however significant
@@ -19,7 +20,7 @@ _TOLERANCE = 0.02  # a miss this small passes, however significant
 
 def compare_with_truth(draws: np.ndarray, truth: np.ndarray) -> dict[str, np.ndarray]:
     """For (mocks, samples) of one parameter. `pit` is the posterior's CDF at the truth."""
-    low, median, high = np.quantile(draws, [0.16, 0.5, 0.84], axis=1)
+    low, median, high = np.quantile(draws, CENTRAL_68, axis=1)
     pit = ((draws < truth[:, None]).sum(axis=1) + 0.5) / (draws.shape[1] + 1)
     return {"truth": truth, "pit": pit, "median": median, "sigma": (high - low) / 2}
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 
-__all__ = ["PHASE_SPACE", "HaloFile", "phase_space"]
+__all__ = ["PHASE_SPACE", "HaloFile", "concentration", "phase_space"]
 
 PHASE_SPACE = ("x", "y", "z", "vx", "vy", "vz")
 
@@ -22,6 +22,11 @@ class HaloFile:
     stated: dict[str, float] = field(default_factory=dict)
     has_subhalos: bool = False
     approximate: bool = False
+
+
+def concentration(radius: np.ndarray, scale: np.ndarray) -> np.ndarray:
+    """Rvir / Rs, or 0 where a finder gave no Rs."""
+    return np.divide(radius, scale, np.zeros_like(scale), where=scale != 0)
 
 
 def phase_space(position: np.ndarray, velocity: np.ndarray) -> dict[str, np.ndarray]:

@@ -38,7 +38,7 @@ def read_abacus(path: PathLike, min_mass: float, slabs: slice = slice(None)) -> 
     try:
         from abacusnbody.data.compaso_halo_catalog import CompaSOHaloCatalog
     except ImportError as error:
-        raise InputError(f"{path}: needs abacusutils: pip install '.[abacus]'") from error
+        raise InputError(f"{path}: reading CompaSO needs `pip install abacusutils`") from error
 
     masses, positions, velocities = [], [], []
     for slab in tqdm(abacus_slabs(path)[slabs], desc="CompaSO", unit="slab"):

@@ -10,7 +10,7 @@ from typing import TextIO
 import numpy as np
 
 from simbigflow.errors import InputError
-from simbigflow.halos.formats import PHASE_SPACE, HaloFile
+from simbigflow.halos.formats import PHASE_SPACE, HaloFile, concentration
 from simbigflow.inputs import open_text
 from simbigflow.store import PathLike
 
@@ -52,8 +52,7 @@ def read_rockstar(path: PathLike, rows: int | None = None) -> HaloFile:
     radius = columns.pop("rvir")
     columns["radius"] = radius / 1000
     if "rs" in columns:
-        scale = columns.pop("rs")
-        columns["concentration"] = np.divide(radius, scale, np.zeros_like(scale), where=scale != 0)
+        columns["concentration"] = concentration(radius, columns.pop("rs"))
 
     header = "\n".join(comments)
     matches = {

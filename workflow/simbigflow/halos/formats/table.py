@@ -1,16 +1,14 @@
 """A user's own halos as Parquet, FITS or CSV, and the Parquet that we write."""
 
-import numpy as np
-
-from simbigflow.halos.formats import PHASE_SPACE, HaloFile
-from simbigflow.inputs import ending, read_numbers
+from simbigflow.halos.formats import PHASE_SPACE, HaloFile, concentration
+from simbigflow.inputs import ending, is_parquet, read_numbers
 from simbigflow.store import PathLike, read_metadata
 
 __all__ = ["is_table", "read_table"]
 
 
 def is_table(path: PathLike) -> bool:
-    return ending(path) in (".parquet", ".pq", ".fits", ".fit", ".csv", ".tsv", ".txt")
+    return is_parquet(path) or ending(path) in (".fits", ".fit", ".csv", ".tsv", ".txt")
 
 
 def read_table(path: PathLike) -> HaloFile:
@@ -20,10 +18,9 @@ def read_table(path: PathLike) -> HaloFile:
     if "rvir" in columns:
         columns.setdefault("radius", columns.pop("rvir"))
     if (scale := columns.pop("rs", None)) is not None and "radius" in columns:
-        ratio = np.divide(columns["radius"], scale, np.zeros_like(scale), where=scale != 0)
-        columns.setdefault("concentration", ratio)
+        columns.setdefault("concentration", concentration(columns["radius"], scale))
 
-    about = read_metadata(path) if ending(path) in (".parquet", ".pq") else {}
+    about = read_metadata(path) if is_parquet(path) else {}
     stated: dict[str, float] = {
         name: about[name] for name in ("redshift", "box_size") if name in about
     }
