@@ -1,4 +1,4 @@
-"""Time what users call, on one thread, and print Markdown tables. All of it takes half an hour."""
+"""Time what users call, on one thread, and print Markdown tables. All takes about 45 minutes."""
 
 import argparse
 import os

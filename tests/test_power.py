@@ -1,3 +1,6 @@
+import subprocess
+import sys
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -154,3 +157,11 @@ def test_command_explains_bad_input(arguments, message, tmp_path, monkeypatch):
     with pytest.raises(SystemExit, match=message):
         main(["power", *arguments, "--out", "power.csv"])
     assert not list(tmp_path.glob("*power*"))
+
+
+def test_measuring_imports_neither_halotools_nor_torch():
+    code = (
+        "import sys; from simbigflow.statistics import catalogs, power;"
+        "sys.exit('halotools' in sys.modules or 'torch' in sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", code], check=True)
