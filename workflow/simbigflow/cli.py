@@ -2,16 +2,37 @@
 
 import argparse
 from collections.abc import Callable, Sequence
+from glob import escape
+from pathlib import Path
 
 from simbigflow.errors import plain_errors
 
 __all__ = ["main"]
 
+_INPUTS = ("galaxies", "randoms", "path", "table", "model")  # the arguments that name files to read
+_RESULTS = {
+    "power": "power", "bispectrum": "bispectrum", "halos": "halos", "box-power": "table",
+    "train": "model", "sample": "posterior",
+}  # fmt: skip
+
 
 def main(arguments: Sequence[str] | None = None) -> None:
     options = _parser().parse_args(arguments)
     with plain_errors():
+        if "out" in options:
+            _protect_files(options)
         options.run(options)
+
+
+def _protect_files(options: argparse.Namespace) -> None:
+    from simbigflow.store import refuse_other_kind, refuse_overwrite
+
+    inputs = [Path(getattr(options, name)) for name in _INPUTS if name in options]
+    # One numbered part of a file, such as group_tab_003.0, stands for all its parts.
+    numbered = [path for path in inputs if path.suffix[1:].isdigit()]
+    parts = [part for path in numbered for part in path.parent.glob(f"{escape(path.stem)}.[0-9]*")]
+    refuse_overwrite(options.out, *inputs, *parts)
+    refuse_other_kind(options.out, options.kind)
 
 
 def _power(options: argparse.Namespace) -> None:
@@ -101,6 +122,7 @@ def _parser() -> argparse.ArgumentParser:
         subparser = commands.add_parser(name, help=summary, description=summary)
         subparser.set_defaults(run=run)
         if out:
+            subparser.set_defaults(kind=_RESULTS[name])
             subparser.add_argument("--out", required=True, metavar=out, help="the file to write")
         return subparser.add_argument
 
@@ -121,7 +143,7 @@ def _parser() -> argparse.ArgumentParser:
             "--weights", type=lambda text: [name.strip() for name in text.split(",")], default=[],
             metavar="COLUMN,...", help="completeness weights, which multiply; FKP's are added",
         )  # fmt: skip
-        add("--nbar-column", metavar="COLUMN", help="n(z) in (h/Mpc)^3 (default: estimate it)")
+        add("--nbar-column", metavar="COLUMN", help="in (h/Mpc)^3 (default: estimate it)")
         add("--k-max", type=_within(0.02, 5), default=0.5, help="in h/Mpc (default: %(default)s)")
         add("--omega-m", type=_within(0.01, 1), default=0.3175, help="for distances (%(default)s)")
 

@@ -3,6 +3,7 @@
 import glob
 import json
 import os
+import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from pathlib import Path
@@ -16,14 +17,22 @@ from simbigflow.errors import InputError, reading
 
 __all__ = [
     "FORMAT_VERSION", "Metadata", "PathLike", "check_header", "header", "read_arrays",
-    "read_columns", "read_metadata", "whole_file", "write_arrays", "write_columns", "write_csv",
-    "write_table",
+    "read_columns", "read_metadata", "refuse_other_kind", "refuse_overwrite", "whole_file",
+    "write_arrays", "write_columns", "write_csv", "write_table",
 ]  # fmt: skip
 
 FORMAT_VERSION = 1
 PathLike = str | os.PathLike[str]
 Metadata = dict[str, Any]
 _KEY = b"simbigflow"
+_FIRST_BYTES = {
+    "model": rb"PK\x03\x04",
+    "FITS": rb"SIMPLE  =",
+    "gzip": rb"\x1f\x8b",
+    "power": rb"k_low,k,modes,",
+    "bispectrum": rb"k1,k2,k3,",
+    "catalog": rb"(?i)(?=.*\bra\b)(?=.*\bdec\b)",
+}
 
 
 @contextmanager
@@ -39,6 +48,38 @@ def whole_file(path: PathLike) -> Iterator[Path]:
         partial.replace(final)
     finally:
         partial.unlink(missing_ok=True)
+
+
+def refuse_overwrite(out: PathLike, *inputs: PathLike) -> None:
+    """Refuse an `out` that is one of `inputs`, or a file in one of them, by any path or link."""
+    if Path(out).is_dir():
+        raise InputError(f"{out}: is a folder: name a file to write")
+    if not Path(out).exists():
+        return
+    for given in map(Path, inputs):
+        for path in given.rglob("*") if given.is_dir() else [given]:
+            if path.exists() and path.samefile(out):
+                relation = "is" if path == given else "is a part of"
+                raise InputError(
+                    f"{out}: {relation} the input {given}, which would be overwritten: "
+                    "name another output"
+                )
+
+
+def refuse_other_kind(out: PathLike, kind: str) -> None:
+    """Refuse an `out` that plainly holds something other than an earlier result of this `kind`."""
+    if not Path(out).is_file():
+        return
+    with Path(out).open("rb") as file:
+        start = file.read(4096)
+    found = next((name for name, first in _FIRST_BYTES.items() if re.match(first, start)), kind)
+    if start.startswith(b"PAR1"):
+        found = read_metadata(out).get("kind", "Parquet")
+    if found != kind:
+        raise InputError(
+            f"{out}: is a {found} file, which a {kind} file would overwrite: "
+            "name another output, or delete it first"
+        )
 
 
 def header(kind: str, metadata: Mapping[str, Any]) -> Metadata:
