@@ -113,7 +113,11 @@ survey:
   placement: auto  # how the box is turned: auto, simbig, or {rotation: 3 x 3, translation: 3}
   random_views: true  # shift and turn the box anew for every draw
   collision_arcsec: 62
-  collision_rate: 0.6  # the share of close pairs that lose a member
+  collision_rate: 0.45  # the share of close pairs that lose a member
+  failure_rate: 0.015  # the share of the rest whose redshift fails
+  # Whether a failure's nearest neighbour takes its weight, as it must if it does in the real
+  # catalog. auto: if one of observation.weights has NOZ or ZFAIL in its name.
+  failure_weights: auto
   match_nz: false  # thin the mocks to the shape of the real catalog's n(z)
 
 measurement:

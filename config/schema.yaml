@@ -88,6 +88,8 @@ properties:
       random_views: { type: boolean }
       collision_arcsec: { type: number, minimum: 0, maximum: 600 }
       collision_rate: { type: number, minimum: 0, maximum: 1 }
+      failure_rate: { type: number, minimum: 0, maximum: 0.5 }
+      failure_weights: { enum: [auto, true, false] }
       match_nz: { type: boolean }
   measurement:
     type: object

@@ -6,7 +6,7 @@ import numpy as np
 
 from simbigflow.cosmology import Cosmology
 
-__all__ = ["CALIBRATIONS", "Calibration"]
+__all__ = ["CALIBRATIONS", "FLOOR", "Calibration"]
 
 
 @dataclass(frozen=True)
@@ -20,8 +20,10 @@ class Calibration:
     # ratio is not fitted: spectra without densities cannot tell it from the bias.
     mass_ratio: float = 1.0
     mass_slope: float = 0.038
-    # The least halo, in cells.
+    # The least halo of Quijote's lists, in cells. In Msun/h it grows with omega_m.
     least_mass: float = 1.043
+    # If given, halos end here instead, in Msun/h, whatever the cosmology. It is not fitted.
+    floor: float | None = None
     # The scatter of the collapse threshold over sigma(M), where sigma(M) = 1, and its slope.
     barrier_scatter: float = 0.546
     barrier_slope: float = 0.371
@@ -44,6 +46,15 @@ class Calibration:
     def mass_factor(self, cells: np.ndarray) -> np.ndarray:
         return self.mass_ratio * (cells / 6) ** self.mass_slope
 
+    def least_cells(self, cell_mass: float) -> float:
+        """The lightest patch to place, in cells of `cell_mass` Msun/h."""
+        if self.floor is None:
+            return self.least_mass
+        at_floor = 6 * (self.floor / (6 * cell_mass * self.mass_ratio)) ** (
+            1 / (1 + self.mass_slope)
+        )
+        return min(self.least_mass, at_floor)
+
     def scatter(self, cosmology: Cosmology, sigma: float) -> float:
         """Of the collapse threshold, over sigma(M), for a mass whose sigma(M) is `sigma`."""
         by_sigma_8 = (cosmology.sigma_8 / 0.8) ** self.barrier_sigma_8
@@ -56,9 +67,12 @@ class Calibration:
         return self.small_motion * by_omega_m * by_sigma_8 * (cells / 4) ** self.motion_slope
 
 
+# A floor that grew with omega_m would tell a flow omega_m in a way that the sky does not.
+FLOOR = 3e12  # Msun/h
+
 # By their names in the config. The second stands in for another halo finder, to test robustness:
 # heavier halos, with a fuzzier threshold and no assembly bias.
 CALIBRATIONS = {
-    "builtin": Calibration(),
-    "builtin_heavy": Calibration(mass_ratio=1.25, barrier_scatter=0.7, assembly=0.0),
+    "builtin": Calibration(floor=FLOOR),
+    "builtin_heavy": Calibration(mass_ratio=1.25, barrier_scatter=0.7, assembly=0.0, floor=FLOOR),
 }

@@ -46,7 +46,8 @@ def simulate(
     lattice.filter(density, np.sqrt(theory.power(lattice.k)))
 
     mass_rng, motion_rng, concentration_rng = rng.spawn(3)
-    mass = _draw_masses(theory, calibration.least_mass * cell_mass, box_size**3, mass_rng)
+    least = calibration.least_cells(cell_mass) * cell_mass
+    mass = _draw_masses(theory, least, box_size**3, mass_rng)
     cells = mass / cell_mass
     owner, surroundings = _find_patches(lattice, density, noise, theory, cells, calibration)
     del noise
@@ -60,6 +61,7 @@ def simulate(
     mass = mass * calibration.mass_factor(cells)
     radius = cosmology.virial_radius(mass, z)
     hosts = is_host(position.T, radius[order], box_size)
+    hosts &= mass[order] >= (calibration.floor or 0)
     order = order[hosts]
     return Halos(
         mass=mass[order],
@@ -102,7 +104,9 @@ def _find_patches(
     """Each cell's halo, and each halo's surrounding density in standard deviations."""
     patches = Patches(lattice.size, cells, calibration.reach)
     power = theory.power(lattice.k)
-    edges = [0, *(int(np.sum(cells >= step)) for step in MASS_STEPS), len(cells)]
+    # Halos below Quijote's least come last, so they leave the fitted ones where they are.
+    limits = (*MASS_STEPS, calibration.least_mass * (1 - 1e-6))
+    edges = [0, *sorted(int(np.sum(cells >= limit)) for limit in limits), len(cells)]
     steps = [(start, stop) for start, stop in pairwise(edges) if stop > start]
     for start, stop in steps:
         radius = lattice.cell * np.cbrt(

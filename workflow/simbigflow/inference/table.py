@@ -63,7 +63,10 @@ class Table:
         return InputError(f"{self.path}: {cause}")
 
     def layout(self, k_max: float | None) -> Layout:
-        """The entries with k < `k_max`, which must lie within the table's range; None for all."""
+        """The entries below `k_max`, which must lie within the table's range; None for all.
+
+        Where the table gives the tops of its bins, only whole bins count.
+        """
         scales = {name: self._scales(column) for name, column in self._vectors.items()}
         # Unless it is stated, the range ends where the next bin would have been.
         ends = [k.max() + np.diff(np.unique(k), prepend=0)[-1] for k in scales.values()]
@@ -72,9 +75,12 @@ class Table:
         if k_max > end * (1 + _SAME_SCALE):
             raise self.error(f"k_max = {k_max:g} is past the last bin, which ends by k = {end:.4g}")
         for name, k in scales.items():
-            if np.count_nonzero(k < k_max) < 2:
+            tops = f"{self._vectors[name]}_high"
+            below = self._scales(tops) <= k_max * (1 + 1e-6) if tops in self else k < k_max
+            scales[name] = k[below]
+            if np.count_nonzero(below) < 2:
                 raise self.error(f"k_max = {k_max:g} leaves fewer than two bins of {name}")
-        return Layout(float(k_max), {name: k[k < k_max].tolist() for name, k in scales.items()})
+        return Layout(float(k_max), {name: k.tolist() for name, k in scales.items()})
 
     def data(self, layout: Layout) -> np.ndarray:
         """The data vectors, (rows, layout.size): nbar in (h/Mpc)^3, then the statistics."""
@@ -84,7 +90,8 @@ class Table:
         for statistic, wanted in layout.scales.items():
             values = self._lists(statistic)
             k = self._scales(self._vectors.get(statistic, "k"))
-            found = k[k < layout.k_max]
+            below = k <= max(wanted) * (1 + _SAME_SCALE)
+            found = k[below]
             if len(found) != len(wanted) or not np.allclose(found, wanted, _SAME_SCALE, atol=0):
                 raise self.error(
                     f"its k bins differ from the model's: {len(found)} below {layout.k_max:g}, "
@@ -93,16 +100,21 @@ class Table:
                 )
             if values.shape[1] != len(k):
                 raise self.error(f"{statistic} has {values.shape[1]} entries for {len(k)} bins")
-            parts.append(self._finite(statistic, values[:, k < layout.k_max]))
+            parts.append(self._finite(statistic, values[:, below]))
         return np.hstack(parts)
 
-    def split(self, share: float) -> tuple["Table", "Table"]:
-        """The rows of the first simulations, and those of the last `share` of them."""
+    def split(self, share: float, fold: int = 0) -> tuple["Table", "Table"]:
+        """The rows of the other simulations, and those of the last `share` of them.
+
+        Each further `fold` takes the share before that of the previous one.
+        """
         number = self.simulations()
-        is_last = number > number.max() - math.ceil(share * (number.max() + 1) - 1e-9)
-        first, last = copy.copy(self), copy.copy(self)
-        first._table, last._table = self._table.filter(~is_last), self._table.filter(is_last)
-        return first, last
+        count = number.max() + 1
+        start, stop = (math.ceil(step * share * count - 1e-9) for step in (fold, fold + 1))
+        chosen = (number < count - start) & (number >= count - stop)
+        rest, part = copy.copy(self), copy.copy(self)
+        rest._table, part._table = self._table.filter(~chosen), self._table.filter(chosen)
+        return rest, part
 
     def priors(self) -> dict[str, Prior]:
         """The priors that the table states, and the paper's for the rest."""

@@ -36,11 +36,13 @@ def train(
     device: str = "cpu",
     max_epochs: int | None = None,
     held_out: float = 0.0,
+    fold: int = 0,
 ) -> Model:
     """Learn the posterior given nbar and the bins with k < `k_max` (h/Mpc).
 
     `max_epochs` caps each network's epochs. The last `held_out` share of the simulations is left
-    unseen. The same seed, threads and device give the same model, which is returned on the CPU.
+    unseen or, for a later `fold`, an earlier share. The same seed, threads and device give the same
+    model, which is returned on the CPU.
     """
     if isinstance(recipe, str) and recipe not in RECIPES:
         raise InputError(f"unknown recipe {recipe!r}: choose from {', '.join(RECIPES)}")
@@ -48,7 +50,7 @@ def train(
         raise InputError("threads and max_epochs must be at least 1")
     where = find_device(device)
     table = table_path if isinstance(table_path, Table) else Table(table_path)
-    table, _ = table.split(held_out)
+    table, _ = table.split(held_out, fold)
     if len(table) == 0:
         raise table.error("too few simulations: none is left for training")
     layout, priors, simulations = table.layout(k_max), table.priors(), table.simulations()
@@ -69,6 +71,7 @@ def train(
         "seed": seed,
         "max_epochs": max_epochs,
         "held_out": held_out,
+        "fold": fold,
     }
     with repeatable(seed, "train", threads):
         chosen = choose_recipe(recipe, count) if isinstance(recipe, str) else recipe

@@ -24,7 +24,7 @@ def write_points(
     catalog, window = Catalog.load(catalog_path), Window.load(window_path)
     randoms = survey_randoms(settings, Geometry.load(geometry_path))
     shell, totals = window.by_shell(catalog)
-    nbar = totals / window.volumes
+    nbar = window.local_nbar(totals)
     with store.whole_file(out) as partial:
         np.savez(
             partial,

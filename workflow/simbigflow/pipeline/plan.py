@@ -1,5 +1,6 @@
 """Which settings each stage depends on."""
 
+import re
 from collections.abc import Iterable, Sequence
 from math import inf
 from pathlib import Path
@@ -110,7 +111,7 @@ class Plan:
             *map(self._statistic_stamp, self.statistics),
             _versioned("flow", flow | seed),
             Stamp("posterior", {"samples": inference["samples"]} | seed),
-            Stamp("challenge", tests | seed),
+            _versioned("challenge", tests | seed),
             Stamp("predictive", config["validation"]["predictive"] | seed),
             Stamp(
                 "report",
@@ -169,13 +170,20 @@ class Plan:
         survey, weights = self.config["survey"], self.config["observation"]["weights"]
         catalog = [self.catalog] if self.catalog else []
         if self.is_real(suite):
-            return _versioned("catalogs", {"weights": weights}, catalog)
+            judged_by = ("collision_arcsec", "collision_rate", "match_nz")
+            own = {"weights": weights, "survey": {key: survey[key] for key in judged_by}}
+            return _versioned("catalogs", own, catalog)
+        failure_weights = survey["failure_weights"]
+        if failure_weights == "auto":
+            failure_weights = any(re.search("NOZ|ZFAIL", name.upper()) for name in weights)
         settings = {
             "seed": self.config["seed"],
             "suite": suite.name,
             "occupation": suite.occupation,
             "priors": {name: suite.priors[name] for name in HOD},
             **{key: survey[key] for key in ("random_views", "collision_arcsec", "collision_rate")},
+            "failure_rate": survey["failure_rate"],
+            "failure_weights": failure_weights,
         }
         if survey["match_nz"]:
             return _versioned("catalogs", settings | {"match_nz": weights}, catalog)

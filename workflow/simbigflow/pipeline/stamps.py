@@ -30,8 +30,8 @@ Settings = dict[str, Any]
 # Raise a number when a change in the code alters that stage's results: they are then made again.
 # tests/test_versions.py fails if the results change and the number does not.
 VERSIONS = {
-    "simulation": 2, "halos": 1, "geometry": 1, "catalogs": 1, "window": 1, "power": 1,
-    "bispectrum": 1, "marked": 1, "skew": 1, "flow": 1,
+    "simulation": 3, "halos": 2, "geometry": 2, "catalogs": 2, "window": 2, "power": 2,
+    "bispectrum": 2, "marked": 2, "skew": 2, "flow": 2, "challenge": 1,
 }  # fmt: skip
 
 

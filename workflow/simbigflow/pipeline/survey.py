@@ -80,6 +80,7 @@ def load_survey(
     return SkySurvey(
         geometry, placement, own["collision_arcsec"], own["collision_rate"], own["random_views"],
         _selection(observed, geometry.cuts) if observed else None,
+        own["failure_rate"], own["failure_weights"],
     )  # fmt: skip
 
 

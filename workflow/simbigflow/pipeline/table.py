@@ -20,7 +20,7 @@ from simbigflow.store import PathLike
 
 __all__ = ["write_table"]
 
-_DIAGNOSTICS = ("nbar", "galaxies", "satellites", "collided", "seen_twice")
+_DIAGNOSTICS = ("nbar", "galaxies", "satellites", "collided", "failed", "seen_twice")
 
 
 def write_table(
@@ -63,6 +63,7 @@ def write_table(
                 raise InputError(f"statistics.{name}: the name {taken.pop()} is taken in the table")
             vectors |= dict.fromkeys(about["vectors"], scale)
             row |= {scale: columns["k"]} | {vector: columns[vector] for vector in about["vectors"]}
+            row |= {f"{scale}_high": columns["k_high"]} if "k_high" in columns else {}
         if "p0" in row:
             row["p0"] = row["p0"] + row.get("A_shot", 0)
         approximate |= about["approximate"]

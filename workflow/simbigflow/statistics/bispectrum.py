@@ -39,7 +39,8 @@ def bispectrum(fluctuation: Fluctuation, k_max: float) -> Measurement:
     p1, p2, p3 = (with_noise[sides] - fluctuation.self_count(2)) / fluctuation.normalization(2)
     k1, k2, k3 = np.round((sides + 0.5) * SHELL_WIDTH, 6)
     vectors = {"b0": b0, "q0": b0 / (p1 * p2 + p2 * p3 + p3 * p1)}
-    return Measurement(k1, vectors, {"k1": k1, "k2": k2, "k3": k3})
+    k_high = np.round((sides[0] + 1) * SHELL_WIDTH, 6)
+    return Measurement(k1, vectors, {"k1": k1, "k2": k2, "k3": k3, "k_high": k_high})
 
 
 class _Triangles:

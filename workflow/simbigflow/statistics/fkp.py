@@ -44,7 +44,8 @@ class Points:
 class Fluctuation:
     """F(x) = the galaxies with weights w f, less the randoms with weights alpha w f.
 
-    `weighted_nbar` is nbar f at each group of randoms, in (h/Mpc)^3.
+    `weighted_nbar` is nbar f, averaged over each group of randoms, in (h/Mpc)^3. nbar is the local
+    mean density, so it includes the completeness c. `unevenness` is <c^2> / <c>^2 in a group.
     """
 
     mesh: Mesh
@@ -53,6 +54,7 @@ class Fluctuation:
     randoms: Sample
     random_weights: np.ndarray
     weighted_nbar: np.ndarray
+    unevenness: float = 1.0
 
     def field(self, power: int = 1) -> np.ndarray:
         """F on the mesh, with every signed weight raised to `power`."""
@@ -62,9 +64,9 @@ class Fluctuation:
         return field
 
     def normalization(self, order: int) -> float:
-        """The integral of (nbar f)^order over the survey."""
+        """The integral of (nbar f)^order over the survey, for an `order` of 2 or 3."""
         terms = self.randoms.counts * self.random_weights * self.weighted_nbar ** (order - 1)
-        return float(terms.sum(dtype=float))
+        return float(terms.sum(dtype=float)) * self.unevenness ** (order - 2)
 
     def self_count(self, order: int) -> float:
         """The sum of all signed weights to the power `order`: each point counted with itself."""

@@ -15,7 +15,7 @@ class Modes:
     """
 
     def __init__(self, mesh: Mesh, edges: np.ndarray) -> None:
-        self.mesh = mesh
+        self.mesh, self.edges = mesh, edges
         fundamental = 2 * np.pi / np.array(mesh.box)
         reach = (edges[-1] / fundamental).astype(int)
         steps = np.mgrid[-reach[0] : reach[0] + 1, -reach[1] : reach[1] + 1, : reach[2] + 1]

@@ -34,6 +34,7 @@ class Multipoles:
     """One entry per bin that has modes. `k` is their mean, in h/Mpc; k and -k both count."""
 
     k_low: np.ndarray
+    k_high: np.ndarray
     k: np.ndarray
     modes: np.ndarray
     p0: np.ndarray
@@ -82,6 +83,7 @@ class MultipoleTransform:
         k, mu0, mu2, mu4 = sums[filled, 1:].T / modes
         return Multipoles(
             k_low=self._edges[filled],
+            k_high=self._edges[filled + 1],
             k=k,
             modes=modes.astype(np.int64),
             p0=mu0,

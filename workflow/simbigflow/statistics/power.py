@@ -26,7 +26,8 @@ def power(fluctuation: Fluctuation, k_max: float, edges: np.ndarray | None = Non
     found = transform(fluctuation.field())
     sums = {"p0": found.p0 - fluctuation.self_count(2), "p2": found.p2, "p4": found.p4}
     vectors = {name: values / fluctuation.normalization(2) for name, values in sums.items()}
-    return Measurement(found.k, vectors, {"k_low": found.k_low, "modes": found.modes})
+    labels = {"k_low": found.k_low, "k_high": found.k_high, "modes": found.modes}
+    return Measurement(found.k, vectors, labels)
 
 
 @lru_cache(maxsize=1)

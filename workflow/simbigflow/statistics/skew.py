@@ -45,7 +45,9 @@ def skew_spectra(fluctuation: Fluctuation, k_max: float, smoothing: float) -> Me
     norm, filled = fluctuation.normalization(3) * np.prod(fluctuation.mesh.box), modes.counts > 0
     products = {"skew_density": density, "skew_shift": shifted, "skew_tidal": tidal}
     vectors = {name: modes.average(p * field.conj())[filled] / norm for name, p in products.items()}
-    return Measurement(modes.average(modes.length)[filled], vectors)
+    return Measurement(
+        modes.average(modes.length)[filled], vectors, {"k_high": modes.edges[1:][filled]}
+    )
 
 
 @lru_cache(maxsize=1)

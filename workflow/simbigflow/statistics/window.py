@@ -17,11 +17,12 @@ from simbigflow.statistics.fkp import PROBES, Fluctuation, Points, fkp_weight
 from simbigflow.statistics.mesh import Mesh
 from simbigflow.survey.catalog import Catalog
 from simbigflow.survey.geometry import Geometry
-from simbigflow.survey.sky import Cuts, directions
+from simbigflow.survey.sky import Cuts, angles, directions
 
 __all__ = ["Window", "shell_count", "shell_randoms"]
 
 SHELL_WIDTH = 0.005  # in redshift
+_NUMBERS = ("k_max", "area", "omega_m", "counts", "completeness", "unevenness")
 
 
 def shell_count(cuts: Cuts) -> int:
@@ -46,6 +47,8 @@ class Window:
     """Shell s adds values[starts[s]:starts[s + 1]] to those `nodes` of a flattened field.
 
     Each shell has `counts` randoms. `area` is in steradians, and `omega_m` gives the distances.
+    `completeness` is the mean of the completeness c over the randoms, and `unevenness` is
+    <c^2> / <c>^2 over them.
     """
 
     mesh: Mesh
@@ -58,6 +61,8 @@ class Window:
     nodes: np.ndarray
     values: np.ndarray
     probes: np.ndarray
+    completeness: float = 1.0
+    unevenness: float = 1.0
 
     @classmethod
     def from_randoms(
@@ -73,9 +78,12 @@ class Window:
             field.ravel()[nodes[-1]] = 0
         starts = np.cumsum([0, *map(len, nodes)])
         probes = randoms[:, :, : PROBES // len(nodes) + 1].reshape(3, -1)
+        chance = geometry.completeness(*angles(probes.astype(float)))
+        chance = chance[chance > 0]  # rounding moves a few points over an edge
         return cls(
             mesh, k_max, geometry.cuts, geometry.area, omega_m, randoms.shape[2],
             starts, np.concatenate(nodes), np.concatenate(values), probes,
+            float(chance.mean()), float(np.mean(chance**2) / chance.mean() ** 2),
         )  # fmt: skip
 
     @property
@@ -87,7 +95,7 @@ class Window:
         _add_shells(field.ravel(), self.starts, self.nodes, self.values, weights.astype(np.float32))
 
     def nbar(self, catalog: Catalog) -> float:
-        """The catalog's mean weighted density, in (h/Mpc)^3."""
+        """The catalog's mean weighted density, as it would be at completeness 1, in (h/Mpc)^3."""
         return float(catalog.weight.sum(dtype=float) / self.volumes.sum())
 
     def by_shell(self, catalog: Catalog) -> tuple[np.ndarray, np.ndarray]:
@@ -96,20 +104,27 @@ class Window:
         shell = self.cuts.shell(catalog.z, shells)
         return shell, np.bincount(shell, catalog.weight, minlength=shells)
 
+    def local_nbar(self, totals: np.ndarray) -> np.ndarray:
+        """The mean density at each shell's randoms, completeness included, in (h/Mpc)^3."""
+        return totals / self.volumes * self.completeness
+
     def fluctuation(self, catalog: Catalog) -> Fluctuation:
-        """The catalog against randoms that follow its weighted n(z)."""
+        """The catalog against randoms that follow its weighted n(z).
+
+        FKP weights take each shell's mean density, so they do not vary across the sky.
+        """
         shell, totals = self.by_shell(catalog)
-        nbar = totals / self.volumes
+        nbar = self.local_nbar(totals)
         fkp = fkp_weight(nbar)
         galaxies = Points(catalog.positions(self.omega_m))
         return Fluctuation(
             self.mesh, galaxies, catalog.weight * fkp[shell],
-            self, totals / self.counts * fkp, nbar * fkp,
+            self, totals / self.counts * fkp, nbar * fkp, self.unevenness,
         )  # fmt: skip
 
     def save(self, path: store.PathLike) -> None:
         arrays = {name: getattr(self, name) for name in ("starts", "nodes", "values", "probes")}
-        about = {name: getattr(self, name) for name in ("k_max", "area", "omega_m", "counts")}
+        about = {name: getattr(self, name) for name in _NUMBERS}
         about |= {"mesh": asdict(self.mesh), "cuts": asdict(self.cuts)}
         store.write_arrays(path, arrays, "window", about)
 
@@ -120,10 +135,8 @@ class Window:
         mesh: store.Metadata = {
             key: tuple(v) if isinstance(v, list) else v for key, v in about["mesh"].items()
         }
-        return cls(
-            Mesh(**mesh), about["k_max"], Cuts(**about["cuts"]), about["area"],
-            about["omega_m"], about["counts"], **arrays,
-        )  # fmt: skip
+        numbers = {name: about[name] for name in _NUMBERS if name in about}
+        return cls(mesh=Mesh(**mesh), cuts=Cuts(**about["cuts"]), **numbers, **arrays)
 
 
 @kernel(fastmath=True)

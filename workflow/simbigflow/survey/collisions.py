@@ -1,11 +1,11 @@
-"""Fiber collisions: two targets that are too close cannot both get a spectrum on one plate."""
+"""Targets that get no redshift: by a fiber collision with a neighbour, or by a failed spectrum."""
 
 import numpy as np
 
 from simbigflow.compiled import kernel
 from simbigflow.survey.sky import directions
 
-__all__ = ["close_pairs", "collided"]
+__all__ = ["close_pairs", "collided", "inherited_weights"]
 
 
 def collided(
@@ -17,6 +17,20 @@ def collided(
     lost = np.zeros(len(ra), dtype=bool)
     lost[pairs[np.arange(len(pairs)), rng.integers(2, size=len(pairs))]] = True
     return lost
+
+
+def inherited_weights(ra: np.ndarray, dec: np.ndarray, failed: np.ndarray) -> np.ndarray:
+    """For each galaxy that has not `failed`: 1, plus 1 for each failure that it is nearest to.
+
+    This is BOSS's WEIGHT_NOZ (Reid et al. 2016). Angles are in degrees.
+    """
+    from scipy.spatial import KDTree
+
+    points, count = directions(np.asarray(ra, float), np.asarray(dec, float)).T, (~failed).sum()
+    if count == 0:
+        return np.ones(0, np.float32)
+    tree = KDTree(points[~failed], leafsize=64, balanced_tree=False, compact_nodes=False)
+    return 1 + np.bincount(tree.query(points[failed])[1], minlength=count).astype(np.float32)
 
 
 def close_pairs(ra: np.ndarray, dec: np.ndarray, arcsec: float) -> np.ndarray:

@@ -9,7 +9,7 @@ from simbigflow.cosmology import Cosmology
 from simbigflow.galaxies.catalog import Galaxies
 from simbigflow.seeds import Seeds
 from simbigflow.survey.catalog import Catalog
-from simbigflow.survey.collisions import collided
+from simbigflow.survey.collisions import collided, inherited_weights
 from simbigflow.survey.geometry import Geometry
 from simbigflow.survey.lightcone import project
 from simbigflow.survey.periodic import BoxCatalog
@@ -26,17 +26,23 @@ class Survey(Protocol):
 
 @dataclass(frozen=True)
 class SkySurvey:
-    """`selection`, if given, is the chance of keeping a galaxy in equal steps of the z cuts."""
+    """The default rates are those of BOSS CMASS.
+
+    `selection`, if given, is the chance of keeping a galaxy in equal steps of the z cuts. With
+    `failure_weights`, the nearest neighbour of a redshift failure takes its weight.
+    """
 
     geometry: Geometry
     placement: Placement
     collision_arcsec: float = 62.0
-    collision_rate: float = 0.6
+    collision_rate: float = 0.45
     random_views: bool = True
     selection: np.ndarray | None = None
+    failure_rate: float = 0.015
+    failure_weights: bool = False
 
     def observe(self, galaxies: Galaxies, cosmology: Cosmology, seeds: Seeds) -> Catalog:
-        """Project, cut, thin by completeness, and lose galaxies to fiber collisions."""
+        """Project, cut, thin by completeness, and lose galaxies to collisions and failures."""
         placement, cuts = self.placement, self.geometry.bounds
         if self.random_views:
             placement = placement.random_view(galaxies.box_size, seeds.stream("view"))
@@ -51,14 +57,21 @@ class SkySurvey:
             seeds.stream("collisions"),
         )  # fmt: skip
         surveyed, kept = source[chance > 0], kept[~lost]
+        failed = seeds.stream("failures").random(len(kept)) < self.failure_rate
+        if self.failure_weights:
+            weight = inherited_weights(ra[kept], dec[kept], failed)
+        else:
+            weight = np.ones(np.count_nonzero(~failed), np.float32)
+        kept = kept[~failed]
 
         repeated = np.bincount(surveyed)[surveyed] > 1
         about = {
             "seen_twice": _share(repeated),
             "collided": _share(lost),
+            "failed": _share(failed),
             "satellites": _share(source[kept] >= galaxies.centrals),
         }
-        return Catalog(ra[kept], dec[kept], z[kept], np.ones(len(kept), np.float32), about)
+        return Catalog(ra[kept], dec[kept], z[kept], weight, about)
 
 
 def _share(flags: np.ndarray) -> float:
