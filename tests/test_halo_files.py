@@ -2,6 +2,7 @@ import gzip
 import shutil
 from dataclasses import replace
 
+import h5py
 import numpy as np
 import pandas as pd
 import pytest
@@ -147,6 +148,94 @@ def test_damaged_lists_fail_the_check(
     (tmp_path / name).write_bytes(damage(rockstar.read_bytes()))
     with pytest.raises(InputError, match=f"{name}.*{message}"):
         check_halo_file(tmp_path / name, **EXPECTED, min_mass=0)
+
+
+def rows_of(halos, rows):
+    names = ("mass", "position", "velocity", "radius", "concentration")
+    return replace(halos, **{name: getattr(halos, name)[rows] for name in names})
+
+
+@pytest.mark.parametrize(("axis", "start"), [(0, 100), (1, 0), (2, 248)])
+def test_a_thin_missing_slab_is_found(axis, start, tmp_path):
+    halos = scattered_halos(100_000)
+    halos.save(tmp_path / "whole.parquet")
+    replace(halos, position=halos.position.round()).save(tmp_path / "rounded.parquet")
+    rows_of(halos, (halos.position[:, axis] - start) % 250 > 0.5).save(tmp_path / "cut.parquet")
+    for name in ("whole", "rounded"):
+        assert len(read_halos(tmp_path / f"{name}.parquet").mass) == 100_000
+    with pytest.raises(InputError, match=f"the slab from {'xyz'[axis]} = .* has no halos"):
+        read_halos(tmp_path / "cut.parquet")
+
+
+def test_repeated_rows_are_refused(tmp_path):
+    path = write_rockstar(tmp_path / "a.list", rows_of(HALOS, np.r_[:4000, 10:30]))
+    with pytest.raises(InputError, match="20 rows are repeated"):
+        check_halo_file(path, **EXPECTED, min_mass=0)
+
+
+@pytest.mark.parametrize("whole", [True, False])
+@pytest.mark.parametrize("factor", [0, 1000, 0.01, 1 / 88, 10, [1, 1, 0]])
+def test_velocities_must_be_in_km_per_s(factor, whole, tmp_path, monkeypatch):
+    monkeypatch.setattr(read, "_READ_WHOLE_BYTES", np.inf if whole else -1)
+    path = write_rockstar(tmp_path / "a.list", replace(HALOS, velocity=HALOS.velocity * factor))
+    with pytest.raises(InputError, match=r"a\.list: v[xz] .*km/s"):
+        check_halo_file(path, **EXPECTED, min_mass=0)
+
+
+@pytest.mark.parametrize("name", ["a.list", "a.list.gz"])
+def test_a_large_list_is_sampled_all_over(name, tmp_path, monkeypatch):
+    monkeypatch.setattr(read, "_READ_WHOLE_BYTES", -1)
+    halos = scattered_halos(20_000)
+    path = write_rockstar(tmp_path / name, rows_of(halos, np.argsort(-halos.mass)), pid=-1)
+    floors = [check_halo_file(path, **EXPECTED, min_mass=m).mass_floor for m in (0, 1e13)]
+    assert floors == pytest.approx([10**12.3, 1e13], rel=0.03)
+    write_rockstar(path, rows_of(halos, np.abs(halos.position[:, 1] - 100) > 6), pid=-1)
+    with pytest.raises(InputError, match="the slab from y = 9"):
+        check_halo_file(path, **EXPECTED, min_mass=0)
+
+
+def test_an_hlist_states_one_epoch(tmp_path):
+    path, header = tmp_path / "hlist.list", "#scale(0) mvir(1) rvir(2) x y z vx vy vz\n"
+    path.write_text(header + "0.5 1e13 450 1 2 3 100 0 0\n")
+    assert read_halos(path, box_size=100).redshift == 1
+    path.write_text(path.read_text() + "0.25 1e13 450 4 5 6 100 0 0\n")
+    with pytest.raises(InputError, match="several epochs"):
+        read_halos(path, box_size=100)
+    (tmp_path / "hlist.csv").write_text("scale,mass,x,y,z,vx,vy,vz\n1,1e13,1,2,3,100,0,0\n")
+    with pytest.raises(InputError, match=r"redshift = 0, not 0\.5"):
+        read_halos(tmp_path / "hlist.csv", 0.5, 100)
+
+
+@pytest.mark.parametrize("whole", [True, False])
+def test_formats_that_are_not_read_are_named(whole, tmp_path, monkeypatch):
+    monkeypatch.setattr(read, "_READ_WHOLE_BYTES", np.inf if whole else -1)
+    (tmp_path / "groups_003").mkdir()
+    for name in ("groups_003/fof_subhalo_tab_003.0.hdf5", "renamed"):
+        with h5py.File(tmp_path / name, "w") as file:
+            file["Group/GroupMass"] = [1.0]
+    (tmp_path / "a.list").write_text("#ID(1)\thostHalo(2)\tnumSubStruct(3)\tMvir(4)\n1 0 0 1e13\n")
+    (tmp_path / "b.txt").write_text("# Group catalog for redshift 0.5 and minimal mass of 10\n1\n")
+    (tmp_path / "pinocchio.0.5000.run.catalog.out").write_bytes(bytes(100))
+    for name, kind in {
+        "groups_003": "Gadget-4", "groups_003/fof_subhalo_tab_003.0.hdf5": "Gadget-4",
+        "renamed": "HDF5", "a.list": "AHF", "b.txt": "PINOCCHIO",
+        "pinocchio.0.5000.run.catalog.out": "PINOCCHIO",
+    }.items():  # fmt: skip
+        with pytest.raises(InputError, match=f"{name}: is an? {kind}.*does not read"):
+            check_halo_file(tmp_path / name, **EXPECTED, min_mass=0)
+
+
+def test_the_public_cases(public_data):
+    cases = public_data / "cases"
+    assert read_halos(cases / "hlist_1.00000.list").redshift == 0
+    assert len(read_halos(cases / "hash_names.csv.gz", 0.5, 250).mass) == 1500
+    for name, box_size, message in [
+        ("hlist_1.00000.list", 100, r"redshift = 0, not 0\.5"),
+        ("missing_slab.csv.gz", 500, r"slab from x = (199\.9|200\.0) to 262\.[56]"),
+        ("velocity_unit.csv.gz", 250, r"vx\[100km/s\] has the wrong unit"),
+    ]:
+        with pytest.raises(InputError, match=message):
+            read_halos(cases / name, 0.5, box_size)
 
 
 def test_public_rockstar_lists(public_data):

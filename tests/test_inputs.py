@@ -4,10 +4,9 @@ import numpy as np
 import pytest
 from astropy.table import Table
 
-from helpers import CMASS_CUTS
 from simbigflow.errors import InputError
+from simbigflow.inputs import read_numbers
 from simbigflow.survey.catalog import read_sky_table
-from simbigflow.survey.observed import read_observed
 
 CLEAN = "RA,DEC,Z,W\n350.5,-1.25,0.5,1\n10.25,20.5,0.55,1.5\n"
 SAVED = {
@@ -23,6 +22,10 @@ SAVED = {
     "units and quotes": CLEAN.replace("RA,DEC", '"RA [deg]","Dec (°)"').encode(),
     "a row of units": CLEAN.replace("W\n", "W\ndeg,deg,-,-\n").encode(),
     "an index column": b",RA,DEC,Z,W\n0,350.5,-1.25,0.5,1\n1,10.25,20.5,0.55,1.5\n",
+    "names with a #": b"id,RA,DEC,Z,W\n#1,350.5,-1.25,0.5,1\nNGC #2,10.25,20.5,0.55,1.5 # odd\n",
+    "names with a # and spaces": b"id RA DEC Z W\n#1 350.5 -1.25 0.5 1\n#2 10.25 20.5 0.55 1.5\n",
+    "a # in a middle cell": b"RA,id,DEC,Z,W\n350.5,#1,-1.25,0.5,1#x\n10.25,#,20.5,0.55,1.5\n",
+    "rows commented out": (CLEAN + "#1,2,0.5,1\n# 1,2,0.5,1\n#end, or so\n").encode(),
     "empty rows and columns": (CLEAN.replace("\n", ",,\n") + ",,,,,\n").encode(),
 }
 
@@ -46,6 +49,7 @@ def test_catalogs_as_people_save_them(way, tmp_path):
         (CLEAN.replace("0.55", "nan"), "Z must be a finite number, but is nan in data row 2"),
         (CLEAN.replace("10.25", "00:41:00"), "RA must be a finite number, but is 00:41:00"),
         (CLEAN.replace("350.5", "#N/A"), "RA must be a finite number"),
+        ("id,RA,DEC,Z,W\n#1,1,2,,1\n", "Z must be a finite number"),
         (CLEAN + CLEAN, "RA must be a finite number, but is RA"),
         (CLEAN.replace("RA,", "RA (rad),"), "has the wrong unit"),
         (CLEAN.replace("W\n", "W\nhours,deg,-,-\n"), "has the wrong unit"),
@@ -62,6 +66,20 @@ def test_bad_catalogs_are_explained(text, message, tmp_path):
         read_sky_table(tmp_path / "bad.csv", ["W"])
 
 
+@pytest.mark.parametrize(
+    ("unit", "is_right"),
+    [(unit, True) for unit in ("km/s", "km s^-1", "km s-1", "km.s**-1", "peculiar km/sec", "-")]
+    + [(unit, False) for unit in ("100 km/s", "m/s", "cm s-1", "Mpc/h", "km/s/sqrt(a)", "c")],
+)
+def test_a_velocitys_unit_is_read(unit, is_right, tmp_path):
+    (tmp_path / "a.csv").write_text(f"x,vx [{unit}]\n1,2\n")
+    if is_right:
+        assert read_numbers(tmp_path / "a.csv", ["x", "vx"])["vx"] == [2]
+    else:
+        with pytest.raises(InputError, match="wrong unit"):
+            read_numbers(tmp_path / "a.csv", ["x", "vx"])
+
+
 @pytest.mark.filterwarnings("ignore:File may have been truncated")
 @pytest.mark.parametrize("name", ["a.fits", "a.fits.gz", "a.parquet"])
 def test_binary_catalogs_whole_and_cut_short(name, tmp_path):
@@ -71,23 +89,3 @@ def test_binary_catalogs_whole_and_cut_short(name, tmp_path):
     path.write_bytes(path.read_bytes()[:-9000])
     with pytest.raises(InputError, match=name):
         read_sky_table(path)
-
-
-@pytest.mark.parametrize(
-    ("where", "message"),
-    [
-        (lambda geometry, rng: CMASS_CUTS.scatter(20_000, rng), "lie outside survey.footprint"),
-        (lambda geometry, rng: (np.full(20_000, 150.0), np.zeros(20_000)), "no galaxy"),
-        (
-            lambda geometry, rng: (
-                np.array(sorted(zip(*geometry.scatter(40_000, rng), strict=True)))[:20_000].T
-            ),
-            "has no galaxies",
-        ),
-    ],
-)
-def test_a_catalog_must_match_its_mask(where, message, cmass_like, tmp_path):
-    ra, dec = where(cmass_like, np.random.default_rng(1))
-    Table({"RA": ra, "DEC": dec, "Z": np.full(20_000, 0.5)}).write(tmp_path / "a.fits")
-    with pytest.raises(InputError, match=message):
-        read_observed(tmp_path / "a.fits", [], cmass_like)

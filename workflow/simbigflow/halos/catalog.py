@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field
+from functools import cached_property
 from typing import Any, Self
 
 import numpy as np
@@ -9,6 +10,7 @@ import numpy as np
 from simbigflow import store
 from simbigflow.cosmology import Cosmology
 from simbigflow.halos.formats import phase_space
+from simbigflow.halos.summary import BoxSummary, summarize
 
 __all__ = ["Halos", "mean_concentration"]
 
@@ -37,6 +39,10 @@ class Halos:
     cosmology: Cosmology | None = None
     approximate: bool = False
     stated: Mapping[str, float] = field(default_factory=dict)
+
+    @cached_property
+    def summary(self) -> BoxSummary:
+        return summarize(self.mass, self.position)
 
     def save(self, path: store.PathLike, provenance: Mapping[str, Any] | None = None) -> None:
         columns = {

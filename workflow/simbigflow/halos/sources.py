@@ -8,7 +8,8 @@ from simbigflow.cosmology import Cosmology
 from simbigflow.errors import InputError
 from simbigflow.halos.calibration import CALIBRATIONS
 from simbigflow.halos.catalog import Halos
-from simbigflow.inputs import read_numbers, require
+from simbigflow.halos.extensions import check_other_columns
+from simbigflow.inputs import read_numbers, read_other_numbers, require
 from simbigflow.parameters import COSMOLOGICAL, Prior
 from simbigflow.seeds import Seeds
 from simbigflow.store import PathLike
@@ -77,6 +78,7 @@ class FileSource:
 def read_cosmologies(path: PathLike) -> dict[int, Cosmology]:
     """A table of the five parameters. Row i is simulation i, unless there is a `sim` column."""
     columns = read_numbers(path, COSMOLOGICAL, ["sim"])
+    check_other_columns(path, read_other_numbers(path, COSMOLOGICAL))
     for name in COSMOLOGICAL:
         values = columns[name]
         require(path, name, values, (values > 0) & (values < 3), "between 0 and 3")

@@ -1,9 +1,8 @@
 """Rockstar's text lists (Behroozi et al. 2013), with the columns in any order and case."""
 
 import re
-from collections import deque
 from collections.abc import Iterator
-from itertools import chain, islice
+from itertools import chain
 from pathlib import Path
 from typing import TextIO
 
@@ -16,6 +15,7 @@ from simbigflow.store import PathLike
 
 __all__ = ["read_rockstar"]
 
+_PACKING = 3  # about how much gzip shrinks a list
 _NUMBER = r"([-+]?[\d.]+(?:[eE][-+]?\d+)?)"
 _STATEMENTS = {
     "scale_factor": rf"^#\s*a\s*=\s*{_NUMBER}",
@@ -26,7 +26,7 @@ _STATEMENTS = {
 
 
 def read_rockstar(path: PathLike, rows: int | None = None) -> HaloFile:
-    """All of the list, or only about its first `rows` rows and its last."""
+    """All of the list, or about `rows` rows from all over it, with the first and the last."""
     with open_text(path) as file:
         comments = []
         while (line := file.readline()).lstrip().startswith("#") or line.isspace():
@@ -34,7 +34,7 @@ def read_rockstar(path: PathLike, rows: int | None = None) -> HaloFile:
         if not line:
             raise InputError(f"{path}: holds no halos: is it empty or cut short?")
         names = _column_names(path, comments)
-        wanted = [n for n in ("mvir", *PHASE_SPACE, "rvir", "rs", "pid") if n in names]
+        wanted = [n for n in ("mvir", *PHASE_SPACE, "rvir", "rs", "pid", "scale") if n in names]
         # Reading the last column too makes a row that is cut short an error.
         places = [*map(names.index, wanted), len(names) - 1]
         if len(line.split()) != len(names):
@@ -42,7 +42,7 @@ def read_rockstar(path: PathLike, rows: int | None = None) -> HaloFile:
                 f"{path}: the header names {len(names)} columns, but rows have {len(line.split())}"
             )
         try:
-            lines = chain([line], islice(file, rows), _last_line(path, file) if rows else [])
+            lines = chain([line], _sample(path, file, len(line), rows) if rows else file)
             numbers = np.loadtxt(lines, dtype=np.float32, usecols=places, ndmin=2)
         except ValueError as error:
             raise InputError(f"{path}: a row is damaged or cut short: {error}") from error
@@ -59,18 +59,37 @@ def read_rockstar(path: PathLike, rows: int | None = None) -> HaloFile:
         k: re.search(p, header, re.MULTILINE | re.IGNORECASE) for k, p in _STATEMENTS.items()
     }
     stated = {name: float(match[1]) for name, match in matches.items() if match}
+    if (scale := columns.pop("scale", None)) is not None:  # an hlist of consistent-trees
+        if scale.min() < scale.max():
+            raise InputError(
+                f"{path}: holds several epochs, with scale from {scale.min():g} to {scale.max():g}"
+            )
+        stated["scale_factor"] = float(scale[0])
     if stated.get("scale_factor"):
         stated["redshift"] = 1 / stated.pop("scale_factor") - 1
     return HaloFile(columns, stated, has_subhalos=True)
 
 
-def _last_line(path: PathLike, file: TextIO) -> Iterator[str]:
+def _sample(path: PathLike, file: TextIO, row_bytes: int, rows: int) -> Iterator[str]:
+    """Evenly spaced lines and the last one, each once. `file` has been read to its first row."""
+    size = Path(path).stat().st_size
     if Path(path).suffix == ".gz":
-        yield from deque(file, maxlen=1)
-    else:
-        with Path(path).open("rb") as raw:
-            raw.seek(max(Path(path).stat().st_size - 10_000, 0))
-            yield raw.read().decode(errors="replace").strip().splitlines()[-1]
+        step, skipped = max(1, _PACKING * size // (row_bytes * rows)), ""
+        for number, line in enumerate(file, 1):
+            skipped = line if number % step else ""
+            if not skipped:
+                yield line
+        yield skipped
+        return
+    with Path(path).open("rb") as raw:
+        while raw.readline().lstrip()[:1] in (b"#", b"") and raw.tell() < size:
+            pass
+        for place in np.linspace(raw.tell(), size - 10 * row_bytes, rows).astype(int).tolist():
+            if place > raw.tell():
+                raw.seek(place)
+                raw.readline()  # the rest of a row
+            yield raw.readline().decode(errors="replace")
+        yield from raw.read().decode(errors="replace").splitlines()
 
 
 def _column_names(path: PathLike, comments: list[str]) -> list[str]:

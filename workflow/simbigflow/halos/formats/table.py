@@ -13,7 +13,7 @@ def is_table(path: PathLike) -> bool:
 
 def read_table(path: PathLike) -> HaloFile:
     """All rows are hosts, unless there is a pid column. Lengths are comoving Mpc/h, radii too."""
-    optional = ["radius", "concentration", "pid", "rvir", "rs"]
+    optional = ["radius", "concentration", "pid", "rvir", "rs", "scale"]
     columns = read_numbers(path, ["mass", *PHASE_SPACE], optional)
     if "rvir" in columns:
         columns.setdefault("radius", columns.pop("rvir"))
@@ -25,4 +25,7 @@ def read_table(path: PathLike) -> HaloFile:
         name: about[name] for name in ("redshift", "box_size") if name in about
     }
     stated |= about.get("cosmology") or about.get("stated", {})
+    # A table made from an hlist keeps its scale factor. A scale that varies is something else.
+    if (scale := columns.pop("scale", None)) is not None and 0 < scale.min() == scale.max():
+        stated["redshift"] = float(1 / scale[0] - 1)
     return HaloFile(columns, stated, approximate=about.get("approximate", False))
