@@ -35,6 +35,7 @@ rule rockstar:
         "../envs/rockstar.yaml"
     threads: 8
     resources:
-        **needs("rockstar"),
+        **needs("rockstar", snapshot_size, least=1 / 8),
+        rockstar=1,
     script:
         "../workflow/scripts/rockstar.py"

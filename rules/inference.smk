@@ -10,7 +10,7 @@ rule search:
     conda:
         "../envs/main.yaml"
     resources:
-        **training_needs(runs=3 * PLAN.config["inference"]["search"]["trials"]),
+        **search_needs(),
     params:
         device=PLAN.config["inference"]["device"],
     script:

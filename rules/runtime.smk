@@ -5,25 +5,47 @@ import math
 import filelock
 import yaml
 
+from simbigflow.errors import InputError
 from simbigflow.pipeline.jobs import is_unfinished
 from simbigflow.workdir import prepare_environment
 
-NEEDS = yaml.safe_load(Path(workflow.basedir, "profiles/slurm/resources.yaml").read_text())
+# The user's own file may be from a release with fewer entries.
+NEEDS = {}
+for folder in (ROOT, workflow.basedir):
+    NEEDS |= yaml.safe_load(Path(folder, "profiles/slurm/resources.yaml").read_text())
 ON_CLUSTER = "turn" in workflow.resource_settings.resources
 prepare_environment()
 
+# One Rockstar can take all of a machine's memory. `--resources rockstar=N` allows N at once.
+if not ON_CLUSTER and "rockstar" not in workflow.resource_settings.resources:
+    workflow.register_resource("rockstar", 1)
 
-def needs(task, size=1, repeats=1):
-    """Memory grows with `size`, and time with `repeats` too. Each may be a function of wildcards."""
+
+def needs(task, size=1, repeats=1, least=1):
+    """Memory grows with `size`, and time with `repeats` too. Each may be a function of wildcards.
+
+    Neither falls below `least` times the task's entry.
+    """
 
     def amount(key, *factors):
         def for_job(wildcards, attempt):
             name, *scales = (f(wildcards) if callable(f) else f for f in (task, *factors))
-            return math.ceil(NEEDS[name][key] * max(math.prod(scales), 1) * 2 ** (attempt - 1))
+            return math.ceil(NEEDS[name][key] * max(math.prod(scales), least) * 2 ** (attempt - 1))
 
         return for_job
 
     return {"mem_mb": amount("mem_mb", size), "runtime": amount("runtime", size, repeats)}
+
+
+def snapshot_size(wildcards):
+    """Relative to 1024^3 particles. A damaged snapshot is left for the job to report."""
+    from simbigflow.halos.snapshot import stated_particles
+
+    snapshot = SUITES[wildcards.suite].snapshot_for(wildcards.sim)
+    try:
+        return stated_particles(snapshot) / 1024**3 if snapshot else 1
+    except InputError:
+        return 0
 
 
 def box_volume(suite):
@@ -43,6 +65,16 @@ def training_needs(runs=1):
     task = "paper_flow" if inference["recipe"] == "paper" else "flow"
     gpu = {"gpu": 1} if inference["device"] != "cpu" else {}
     return needs(task, table_size(), runs) | gpu
+
+
+def search_needs():
+    """A search resumes, so its time is capped, and a retry goes on where the last one ended."""
+    whole = training_needs(runs=3 * PLAN.config["inference"]["search"]["trials"])
+
+    def runtime(wildcards, attempt):
+        return min(whole["runtime"](wildcards, attempt), NEEDS["search"]["runtime"])
+
+    return whole | {"runtime": runtime}
 
 
 def table_size():

@@ -1,6 +1,7 @@
 import os
 import shutil
 from dataclasses import replace
+from types import SimpleNamespace
 
 import numpy as np
 import psutil
@@ -55,6 +56,17 @@ def test_the_watchdog_ends_a_stuck_finder(behaviour, message, snapshot, tmp_path
     assert not list((tmp_path / "out").iterdir())
     child = int((tmp_path / "child").read_text())
     assert not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE
+
+
+@pytest.mark.parametrize("holder", ["this machine", "this SLURM job"])
+def test_too_little_memory_is_refused(holder, snapshot, tmp_path, monkeypatch):
+    monkeypatch.setattr(finder.shutil, "which", lambda name: name)
+    if holder == "this machine":
+        monkeypatch.setattr(psutil, "virtual_memory", lambda: SimpleNamespace(available=5e5))
+    else:
+        monkeypatch.setenv("SLURM_MEM_PER_NODE", "0.4")
+    with pytest.raises(InputError, match=rf"needs 0\.000509 GB .* 5,250 particles, and {holder}"):
+        finder.run_rockstar(snapshot, tmp_path / "0.list", 0.5, 100, FIDUCIAL)
 
 
 @pytest.mark.skipif(not shutil.which(finder.PROGRAM), reason="rockstar-galaxies is not on PATH")

@@ -15,12 +15,16 @@ import psutil
 
 from simbigflow.cosmology import Cosmology
 from simbigflow.errors import InputError
+from simbigflow.halos.memory import usable_memory
 from simbigflow.halos.snapshot import checked_blocks
+from simbigflow.halos.summary import BoxSummary
 from simbigflow.store import PathLike
 
-__all__ = ["PROGRAM", "run_rockstar"]
+__all__ = ["BYTES_PER_PARTICLE", "PROGRAM", "expected_summary", "run_rockstar"]
 
 PROGRAM = "rockstar-galaxies"
+BYTES_PER_PARTICLE = 97  # measured at 128^3 and 224^3
+FEWEST_PARTICLES = 20  # in a halo
 STALL_SECONDS = 600  # with no CPU used and nothing printed
 BASE_SECONDS = 1200
 SECONDS_PER_PARTICLE = 4e-5  # 12 hours for 1024^3
@@ -40,8 +44,16 @@ NUM_WRITERS = 8
 FORK_READERS_FROM_WRITERS = 1
 FORK_PROCESSORS_PER_MACHINE = 8
 FORCE_RES = 0.05
-MIN_HALO_OUTPUT_SIZE = 20
+MIN_HALO_OUTPUT_SIZE = {fewest}
 """
+
+
+def expected_summary(
+    particles: int, box_size: float, cosmology: Cosmology, min_mass: float
+) -> BoxSummary:
+    """What is known of a snapshot's halos before Rockstar has run."""
+    particle_mass = cosmology.matter_density * box_size**3 / particles
+    return BoxSummary(None, max(FEWEST_PARTICLES * particle_mass, min_mass))
 
 
 def run_rockstar(
@@ -51,12 +63,21 @@ def run_rockstar(
     blocks, particles = checked_blocks(snapshot, redshift, box_size, cosmology)
     if not shutil.which(PROGRAM):
         raise InputError(f"{snapshot}: needs {PROGRAM}: put it on PATH, or add --sdm conda")
+    needed, (usable, holder) = BYTES_PER_PARTICLE * particles, usable_memory()
+    if needed > usable:
+        raise InputError(
+            f"{snapshot}: Rockstar needs {needed / 1e9:.3g} GB of memory for {particles:,} "
+            f"particles, and {holder} has {usable / 1e9:.3g} GB to give. Use a larger machine or, "
+            "on a cluster, raise rockstar's mem_mb in profiles/slurm/resources.yaml"
+        )
     Path(out).parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=Path(out).parent, prefix=".partial-") as name:
         folder = Path(name)
         for number, block in enumerate(blocks):
             (folder / f"snapshot.{number}.hdf5").symlink_to(block.resolve())
-        (folder / "server.cfg").write_text(_CONFIG.format(blocks=len(blocks)))
+        (folder / "server.cfg").write_text(
+            _CONFIG.format(blocks=len(blocks), fewest=FEWEST_PARTICLES)
+        )
         fault = _supervise(folder, BASE_SECONDS + SECONDS_PER_PARTICLE * particles)
         if fault or not (folder / "out_0.list").exists():
             raise InputError(f"{snapshot}: Rockstar {fault or 'wrote no list'}; see the job's log")

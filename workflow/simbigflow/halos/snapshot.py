@@ -13,7 +13,7 @@ from simbigflow.halos.read import check_stated
 from simbigflow.parameters import COSMOLOGICAL
 from simbigflow.store import PathLike
 
-__all__ = ["checked_blocks"]
+__all__ = ["checked_blocks", "stated_particles"]
 
 _HEADER = (
     "BoxSize", "HubbleParam", "NumFilesPerSnapshot", "NumPart_ThisFile", "NumPart_Total",
@@ -29,12 +29,10 @@ def checked_blocks(
 
     Rockstar waits for ever on a file that it cannot read, so each is tried here first.
     """
-    firsts = sorted(Path(folder).glob("*.0.hdf5"))
-    if len(firsts) != 1:
-        raise InputError(f"{folder}: needs exactly one first block, named like snap_003.0.hdf5")
-    header, _ = _read_block(firsts[0])
+    first = _first_block(folder)
+    header, _ = _read_block(first)
     blocks = [
-        firsts[0].with_name(re.sub(r"0(?=\.hdf5$)", str(number), firsts[0].name))
+        first.with_name(re.sub(r"0(?=\.hdf5$)", str(number), first.name))
         for number in range(int(header["NumFilesPerSnapshot"]))
     ]
     particles = 0
@@ -48,8 +46,7 @@ def checked_blocks(
         }
         check_stated(block, stated, redshift, box_size, cosmology)
         particles += count
-    total = int(header["NumPart_Total"][1]) + (int(header["NumPart_Total_HighWord"][1]) << 32)
-    if particles != total:
+    if particles != (total := _total(header)):
         raise InputError(f"{folder}: its blocks hold {particles} particles, not the {total} stated")
 
     if (beside := Path(folder).with_name("Cosmo_params.dat")).exists():
@@ -57,6 +54,22 @@ def checked_blocks(
             stated = dict(zip(COSMOLOGICAL, np.loadtxt(beside).ravel()[:5].tolist(), strict=True))
         check_stated(beside, stated, None, None, cosmology)
     return blocks, particles
+
+
+def stated_particles(folder: PathLike) -> int:
+    """The snapshot's number of particles, by its first block alone."""
+    return _total(_read_block(_first_block(folder))[0])
+
+
+def _first_block(folder: PathLike) -> Path:
+    firsts = sorted(Path(folder).glob("*.0.hdf5"))
+    if len(firsts) != 1:
+        raise InputError(f"{folder}: needs exactly one first block, named like snap_003.0.hdf5")
+    return firsts[0]
+
+
+def _total(header: dict) -> int:
+    return int(header["NumPart_Total"][1]) + (int(header["NumPart_Total_HighWord"][1]) << 32)
 
 
 def _read_block(path: Path) -> tuple[dict, int]:
