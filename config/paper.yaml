@@ -17,6 +17,11 @@ training:
     - "{quijote_dir}/Halos/Rockstar/latin_hypercube_HR/{sim}/out_3.list"
   snapshot: "{quijote_dir}/Snapshots/latin_hypercube_HR/{sim}/snapdir_003"
   cosmologies: "{quijote_dir}/latin_hypercube_params.txt"
+  # Quijote's public lists seem to end at a number of particles, so at a mass that grows with
+  # omega_m. If so, `check` refuses them and gives the min_mass that makes one floor, 8e12 or more.
+  # That floor costs many faint galaxies, and logMmin below it is then unmeasured. The paper found
+  # its own halos down to 20 particles: leave out the lists and fetch the snapshots to do likewise.
+  min_mass: 0
   simulations: 2000
   draws: 10
 

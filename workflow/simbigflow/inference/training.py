@@ -22,6 +22,7 @@ from simbigflow.inference.runtime import find_device, repeatable
 from simbigflow.inference.table import Table
 from simbigflow.parameters import COSMOLOGICAL, MIN_TRAINING_SIMULATIONS
 from simbigflow.store import PathLike
+from simbigflow.validation.design import check_design
 
 __all__ = ["train"]
 
@@ -49,8 +50,8 @@ def train(
     if threads < 1 or (max_epochs is not None and max_epochs < 1):
         raise InputError("threads and max_epochs must be at least 1")
     where = find_device(device)
-    table = table_path if isinstance(table_path, Table) else Table(table_path)
-    table, _ = table.split(held_out, fold)
+    whole = table_path if isinstance(table_path, Table) else Table(table_path)
+    table, _ = whole.split(held_out, fold)
     if len(table) == 0:
         raise table.error("too few simulations: none is left for training")
     layout, priors, simulations = table.layout(k_max), table.priors(), table.simulations()
@@ -62,6 +63,7 @@ def train(
         )
     if all(prior.low == prior.high for prior in priors.values()):
         raise table.error("every parameter is fixed, so there is nothing to infer")
+    check_design(whole)
 
     provenance = {
         "approximate": bool(table.metadata.get("approximate", False)),

@@ -10,18 +10,24 @@ from tqdm import tqdm
 
 from simbigflow.cosmology import Cosmology
 from simbigflow.errors import InputError
-from simbigflow.halos.finder import PROGRAM
+from simbigflow.halos.catalog import Halos
+from simbigflow.halos.finder import BYTES_PER_PARTICLE, PROGRAM, expected_summary
+from simbigflow.halos.memory import usable_memory
 from simbigflow.halos.read import check_halo_file
 from simbigflow.halos.snapshot import checked_blocks
+from simbigflow.halos.summary import BoxSummary
 from simbigflow.parameters import COSMOLOGICAL, parse_priors
 from simbigflow.pipeline.halos import check_converted, halo_source
 from simbigflow.pipeline.plan import Plan
+from simbigflow.pipeline.stamps import Settings
 from simbigflow.pipeline.suites import Suite
 from simbigflow.survey.catalog import read_sky_table
 from simbigflow.survey.geometry import Geometry
 from simbigflow.survey.mangle import read_polygons
 from simbigflow.survey.observed import read_observed
 from simbigflow.survey.sky import Cuts
+from simbigflow.validation.boxes import check_boxes, check_distinct, reference_model
+from simbigflow.validation.design import check_cosmologies
 
 __all__ = ["Check"]
 
@@ -33,6 +39,7 @@ class Check:
         self.plan = plan
         self.faults: list[str] = []
         self.notes = [f"{path}: will be fetched from {url}" for path, url in plan.downloads.items()]
+        self._boxes: dict[str, dict[int, BoxSummary]] = {}
         self._check_survey()
         for suite in plan.suites.values():
             if suite.halos:
@@ -64,7 +71,8 @@ class Check:
         if plan.catalog:
             path, weights = plan.catalog, config["observation"]["weights"]
             if geometry:
-                self._attempt(lambda: read_observed(path, weights, geometry), path)
+                survey = plan.stamps["catalogs-observation"].settings["survey"]
+                self._attempt(lambda: read_observed(path, weights, geometry, **survey), path)
             else:
                 self._attempt(lambda: read_sky_table(path, weights), path)
 
@@ -74,26 +82,51 @@ class Check:
         source = self._attempt(
             partial(halo_source, settings, paths, suite.cosmologies), suite.cosmologies
         )
-        snapshots = 0
+        cosmologies, particles, boxes = [], [], self._boxes.setdefault(suite.name, {})
         for number, path in tqdm(paths.items(), desc=suite.name, unit="box"):
             cosmology = self._attempt(partial(source.cosmology, number)) if source else None
-            expected = suite.redshift, suite.box_size, cosmology
+            cosmologies += [cosmology] if cosmology else []
+            expected, box = (suite.redshift, suite.box_size, cosmology), None
             self.faults += _outside_priors(suite, number, cosmology)
             converted = Path(self.plan.results, f"halos/{suite.name}/{number}.parquet")
             if Path(path).exists():
-                self._attempt(partial(check_halo_file, path, *expected, suite.min_mass))
+                box = self._attempt(partial(check_halo_file, path, *expected, suite.min_mass))
             elif snapshot := suite.snapshot_for(number):
-                snapshots += 1
-                self._attempt(partial(checked_blocks, snapshot, *expected))
+                _, count = self._attempt(partial(checked_blocks, snapshot, *expected)) or ([], 0)
+                particles.append(count)
+                if count and cosmology:
+                    box = expected_summary(count, suite.box_size, cosmology, suite.min_mass)
             elif converted.exists():
-                self._attempt(partial(check_converted, converted, settings))
+                box = self._attempt(partial(_converted_summary, converted, settings))
             else:
                 self.faults.append(suite.missing(number))
-        if snapshots:
-            needs = (
-                "" if shutil.which(PROGRAM) else f"; {PROGRAM} is not on PATH, so add --sdm conda"
+            boxes |= {number: box} if box else {}
+        if particles:
+            self.notes.append(f"{suite.name}: {_rockstar_note(particles)}")
+        if suite.name == "training" and suite.cosmologies:
+            priors = parse_priors(suite.priors)
+            self._attempt(partial(check_cosmologies, suite.cosmologies, cosmologies, priors))
+        if suite.name == "observation":  # the last box of training's
+            self._attempt(partial(check_distinct, "training", self._boxes["training"] | boxes))
+        elif boxes:
+            reference = reference_model(self.plan.config["observation"]["mock"], suite.priors)
+            floor = self._attempt(
+                partial(check_boxes, suite.name, boxes, reference, suite.redshift)
             )
-            self.notes.append(f"{suite.name}: Rockstar will run on {snapshots} snapshot(s){needs}")
+            self.notes += [f"{suite.name}: {floor}"] if floor else []
+
+
+def _converted_summary(path: Path, settings: Settings) -> BoxSummary:
+    check_converted(path, settings)
+    return Halos.load(path).summary
+
+
+def _rockstar_note(particles: list[int]) -> str:
+    usable, holder = usable_memory()
+    return (
+        f"Rockstar will run on {len(particles)} snapshot(s), with up to "
+        f"{BYTES_PER_PARTICLE * max(particles) / 1e9:.3g} GB each ({holder} has {usable / 1e9:.3g})"
+    ) + ("" if shutil.which(PROGRAM) else f"; {PROGRAM} is not on PATH, so add --sdm conda")
 
 
 def _count_polygons(path: str) -> int:

@@ -39,6 +39,7 @@ def mock_catalog(
         "address": asdict(seeds),
         "parameters": asdict(halos.cosmology) | hod,
         "approximate": halos.approximate,
+        "box": asdict(halos.summary),
         "settings": settings,
     }
     return replace(catalog, about=about)

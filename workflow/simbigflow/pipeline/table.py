@@ -12,11 +12,13 @@ from tqdm import tqdm
 from simbigflow import store
 from simbigflow.errors import InputError
 from simbigflow.halos.sources import read_cosmologies
+from simbigflow.halos.summary import BoxSummary
 from simbigflow.parameters import COSMOLOGICAL, parse_priors
 from simbigflow.pipeline.stamps import Settings, fingerprint
 from simbigflow.seeds import Seeds
 from simbigflow.statistics import UNITS
 from simbigflow.store import PathLike
+from simbigflow.validation.boxes import check_boxes
 
 __all__ = ["write_table"]
 
@@ -47,6 +49,7 @@ def write_table(
     listed = {n: asdict(c) for n, c in read_cosmologies(cosmologies).items()} if cosmologies else {}
     rows, too_sparse, stale = [], [], []
     vectors: dict[str, str] = {}
+    boxes: dict[int, BoxSummary] = {}
     approximate = False
     mocks = list(product(own["simulations"], range(own["draws"])))
     for simulation, draw in tqdm(mocks, desc="table", unit="mock"):
@@ -67,6 +70,7 @@ def write_table(
         if "p0" in row:
             row["p0"] = row["p0"] + row.get("A_shot", 0)
         approximate |= about["approximate"]
+        boxes |= {simulation: BoxSummary(**about["box"])} if "box" in about else {}
         if about["measured"]:
             rows.append(row)
         else:
@@ -80,12 +84,17 @@ def write_table(
         )
     if not rows:
         raise InputError(f"{out}: no catalog has measurement.min_galaxies galaxies")
+    floor = None
+    if boxes and "reference" in own:
+        suite, halos = settings["catalogs"]["suite"], settings["halos"]
+        floor = check_boxes(suite, boxes, own["reference"], halos["redshift"], bool(halos["paths"]))
     print(f"{len(rows)} rows; {len(too_sparse)} mocks left out for too few galaxies")
     metadata = {
         "priors": own["priors"],
         "label": own.get("label"),
         "approximate": approximate,
         "too_sparse": too_sparse,
+        **({"mass_floor": asdict(floor), "reference": own["reference"]} if floor else {}),
         "vectors": vectors,
         "k_max": settings["window"]["k_max"],
         "units": UNITS,
