@@ -25,7 +25,8 @@ STEPS = 2**LEVEL
 class Mask:
     """Cell c of the index lists the polygons members[cell_starts[c]:cell_starts[c + 1]].
 
-    Vetoes come first and have weight 0, so the first polygon that holds a point gives its weight.
+    The first of them that holds a point gives its weight. Vetoes lead, with weight 0 whatever their
+    files say. The footprint follows from its end, since in mangle the later polygon wins.
     `window` is the first row, the number of rows, the first column and the number of columns.
     """
 
@@ -41,7 +42,7 @@ class Mask:
         window = _window(cuts)
         cells, members, caps, counts, weights = [], [], [], [], []
         kept = 0
-        for number, path in enumerate(tqdm([*vetoes, footprint], desc="masks", unit="file")):
+        for number, path in enumerate(tqdm([footprint, *vetoes], desc="masks", unit="file")):
             for polygons in read_polygons(path):
                 cell, polygon = _touched_cells(polygons, window)
                 used = np.bincount(polygon, minlength=len(polygons.weight)) > 0
@@ -51,17 +52,17 @@ class Mask:
                 sizes = np.diff(polygons.starts)
                 caps.append(polygons.caps[np.repeat(used, sizes)])
                 counts.append(sizes[used])
-                weights.append(polygons.weight[used] * (number == len(vetoes)))
+                weights.append(np.where(number == 0, polygons.weight[used], 0))
         weight = np.concatenate([np.empty(0), *weights])
-        if not (weight >= 0).all():
-            raise InputError(f"{footprint}: has a weight that is negative or NaN")
+        if not (np.isfinite(weight) & (weight >= 0)).all():
+            raise InputError(f"{footprint}: has a weight that is negative, infinite or NaN")
         if not weight.any():
             raise InputError(f"{footprint}: no polygon of weight above 0 lies inside survey.cuts")
-        cell = np.concatenate(cells)
+        cell = np.concatenate(cells)[::-1]
         return cls(
             window=window,
             cell_starts=np.append(0, np.cumsum(np.bincount(cell, minlength=window[1] * window[3]))),
-            members=np.concatenate(members)[np.argsort(cell, kind="stable")],
+            members=np.concatenate(members)[::-1][np.argsort(cell, kind="stable")],
             cap_starts=np.append(0, np.cumsum(np.concatenate(counts))),
             caps=np.concatenate(caps).ravel(),
             weights=weight,

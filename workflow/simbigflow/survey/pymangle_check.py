@@ -1,5 +1,6 @@
-"""Hold the index of a user's masks against pymangle, which defines what a mask contains."""
+"""Hold the index of a user's masks against pymangle, an independent reader."""
 
+import re
 import tempfile
 from collections.abc import Sequence
 from pathlib import Path
@@ -30,7 +31,10 @@ def compare_with_pymangle(
         with tempfile.TemporaryDirectory() as folder:
             plain = Path(folder, "mask.ply")
             with open_text(path) as source, plain.open("w") as target:
-                copyfileobj(source, target)
+                if number:
+                    copyfileobj(source, target)
+                else:
+                    target.write(_last_first(source.read()))
             try:
                 mask = pymangle.Mangle(str(plain))
                 if mask.pixelres <= 0:
@@ -44,3 +48,11 @@ def compare_with_pymangle(
         where = f"RA {ra[differ][0]:.6f}, Dec {dec[differ][0]:.6f}"
         raise InputError(f"{footprint} and its vetoes: pymangle reads them otherwise at {where}")
     return f"the masks agree with pymangle at {len(ra)} random points"
+
+
+def _last_first(text: str) -> str:
+    """Of overlapping polygons pymangle takes the first and mangle the last, so turn them round."""
+    preamble, *polygons = re.split(
+        r"^(?=[ \t]*polygon\s)", text.rstrip() + "\n", flags=re.MULTILINE
+    )
+    return preamble + "".join(reversed(polygons))
