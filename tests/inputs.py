@@ -6,6 +6,7 @@ import numpy as np
 from astropy.table import Table
 
 from helpers import scattered_catalog
+from simbigflow.survey.collisions import collided
 from simbigflow.survey.mangle import write_polygons
 from simbigflow.survey.sky import Cuts, directions
 
@@ -71,7 +72,7 @@ def circle(ra, dec, radius):
 
 
 def write_boss(folder, galaxies=20_000):
-    """A round footprint, six vetoes and a catalog, under the official names."""
+    """A round footprint, six vetoes and a catalog with collisions, under the official names."""
     rng = np.random.default_rng(0)
     folder.mkdir(parents=True, exist_ok=True)
     write_polygons(folder / "mask_DR12v5_CMASS_South.ply", [circle(0, 10, 10)])
@@ -81,8 +82,10 @@ def write_boss(folder, galaxies=20_000):
     for number, name in enumerate(VETOES):
         write_polygons(folder / name, [circle(2 * number - 5, 10, 0.8)])
         keep &= directions(2 * number - 5, 10) @ vectors < np.cos(np.radians(0.8))
+    keep &= ~collided(catalog.ra, catalog.dec, 62, 0.45, rng)
     table = Table({"RA": catalog.ra, "DEC": catalog.dec, "Z": catalog.z})[keep]
-    for name, weight in (("SYSTOT", 1.1), ("NOZ", 1.2), ("CP", 2.0)):
-        table[f"WEIGHT_{name}"] = np.float32(weight)
+    table["WEIGHT_SYSTOT"] = rng.normal(1.01, 0.05, len(table)).astype(np.float32)
+    for name, share in (("NOZ", 0.018), ("CP", 0.05)):
+        table[f"WEIGHT_{name}"] = 1 + (rng.random(len(table)) < share).astype(np.float32)
     table.write(folder / "galaxy_DR12v5_CMASS_South.fits.gz")
     return table

@@ -1,15 +1,19 @@
+import re
 import subprocess
 import sys
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
 import pytest
 from astropy.cosmology import FlatLambdaCDM
+from astropy.table import Table
 from scipy.special import eval_legendre
 
 from helpers import CMASS_CUTS, clumped_catalog, scattered_catalog, wave_vectors, write_sky_table
 from simbigflow.cli import main
 from simbigflow.cosmology import FIDUCIAL, distance
+from simbigflow.errors import InputError
 from simbigflow.statistics.catalogs import effective_area, fluctuation_of
 from simbigflow.statistics.fkp import Fluctuation, Points
 from simbigflow.statistics.power import power as measure_power
@@ -142,7 +146,7 @@ def test_area_is_found_from_the_randoms(cmass_like):
     ("arguments", "message"),
     [
         (["galaxies.csv", "randoms.csv", "--weights", "W,NOZ"], "galaxies.csv: has no column NOZ"),
-        (["galaxies.csv", "elsewhere.csv"], "outside the volume of the randoms"),
+        (["galaxies.csv", "elsewhere.csv"], "do not fill the same sky"),
         (["galaxies.csv", "randoms.csv", "--nbar-column", "W"], "must be a density"),
         (["absent.csv", "randoms.csv"], "absent.csv: no such file"),
         (["galaxies.csv", "randoms.csv", "--k-max", "5"], "mesh cells"),
@@ -153,10 +157,94 @@ def test_command_explains_bad_input(arguments, message, tmp_path, monkeypatch):
     rng = np.random.default_rng(7)
     elsewhere = Cuts((100, 130), (0, 30), (0.45, 0.6))
     for name, cuts in (("galaxies", CMASS_CUTS), ("randoms", CMASS_CUTS), ("elsewhere", elsewhere)):
-        write_sky_table(f"{name}.csv", scattered_catalog(cuts, 2000, rng), W=np.full(2000, 1.1))
+        count = 2000 if name == "galaxies" else 4000
+        write_sky_table(f"{name}.csv", scattered_catalog(cuts, count, rng), W=np.full(count, 1.1))
     with pytest.raises(SystemExit, match=message):
         main(["power", *arguments, "--out", "power.csv"])
     assert not list(tmp_path.glob("*power*"))
+
+
+def test_area_allows_for_completeness_in_the_weights():
+    randoms = scattered_catalog(CMASS_CUTS, 200_000, np.random.default_rng(8))
+    weighted = replace(randoms, weight=np.where(randoms.ra > 100, 0.2, 1.0))
+    share = (25 * 0.2 + 28) ** 2 / (25 * 0.2**2 + 28) / 53
+    assert effective_area(weighted) == pytest.approx(share * CMASS_CUTS.solid_angle, rel=0.04)
+
+
+def test_galaxies_beyond_the_mesh_are_refused():
+    rng, elsewhere = np.random.default_rng(9), Cuts((100, 130), (0, 30), (0.45, 0.6))
+    catalogs = (scattered_catalog(cuts, 2000, rng) for cuts in (CMASS_CUTS, elsewhere))
+    with pytest.raises(InputError, match="outside the volume of the randoms"):
+        fluctuation_of(*catalogs, 0.1)
+
+
+@pytest.fixture(scope="module")
+def cmass(public_data):
+    tables = (Table.read(public_data / f"boss/{name}.fits.gz") for name in ("galaxies", "randoms"))
+    return [table.to_pandas().astype(float) for table in tables]
+
+
+def in_radians(table):
+    return table.assign(RA=np.radians(table.RA), DEC=np.radians(table.DEC))
+
+
+def with_nbar(factor):
+    return lambda *both: [table.assign(NZ=factor * table.NZ) for table in both]
+
+
+def weighted_by(factor):
+    return lambda g, r: (g.assign(WEIGHT_SYSTOT=factor(g)), r)
+
+
+MISMATCHES = {
+    "half the sky": (lambda g, r: (g[g.RA < 100], r), "same sky.*at RA 335.* no galaxies"),
+    "a strip": (lambda g, r: (g[~g.DEC.between(10, 10.2)], r), "Dec 10.00 to 10.20"),
+    "a strip of randoms": (lambda g, r: (g, r[~r.RA.between(5, 6)]), "outside the randoms, at RA"),
+    "a patch of randoms": (
+        lambda g, r: (g, r[~(r.RA.between(5, 10) & r.DEC.between(5, 10))]), "same sky",
+    ),
+    "half the redshifts": (lambda g, r: (g[g.Z < 0.52], r), r"same n\(z\).*z 0.5200 to 0.6000"),
+    "shallow randoms": (lambda g, r: (g, r[r.Z < 0.59]), "outside the randoms, at z 0.59"),
+    "another n(z)": (lambda g, r: (g[(g.Z < 0.52) | (g.index % 2 == 0)], r), r"same n\(z\)"),
+    "swapped": (lambda g, r: (r, g), "swapped"),
+    "swapped, with weights": (lambda g, r: (r.assign(WEIGHT_SYSTOT=1), g), "swapped"),
+    "one file twice": (lambda g, r: (g, g), "must outnumber"),
+    "radians": (lambda g, r: (in_radians(g), in_radians(r)), "galaxies.parquet.*radians"),
+    "randoms in radians": (lambda g, r: (g, in_radians(r)), "randoms.parquet.*radians"),
+    "nbar in 1/Mpc^3": (with_nbar(0.6711**3), r"nbar column of the randoms is 0.[23]\d* times"),
+    "nbar in 1e-4": (with_nbar(1e4), "must be a density"),
+    "nbar without completeness": (with_nbar(1 / 0.75), "completeness included"),
+    "nbar of the galaxies": (lambda g, r: (g.assign(NZ=g.NZ * 0.3), r), "column of the galaxies"),
+    "FKP": (weighted_by(lambda g: 1 / (1 + 1e4 * g.NZ)), "has the mean 0.23"),
+    "FKP of mean 1": (weighted_by(lambda g: 4.3 / (1 + 1e4 * g.NZ)), "changes with redshift"),
+    "repeated rows": (lambda g, r: (pd.concat([g, g[:1000]]), r), "1,000 rows .* repeat"),
+}  # fmt: skip
+
+
+def run_on(tables, command="power"):
+    for name, table in zip(("galaxies", "randoms"), tables, strict=True):
+        table.to_parquet(f"{name}.parquet")
+    options = ["--weights", "WEIGHT_SYSTOT", "--nbar-column", "NZ", "--k-max", "0.05"]
+    main([command, "galaxies.parquet", "randoms.parquet", "--out", "out.csv", *options])
+
+
+@pytest.mark.parametrize("command", ["power", "bispectrum"])
+@pytest.mark.parametrize("fault", MISMATCHES)
+def test_galaxies_and_randoms_must_be_one_survey(fault, command, cmass, tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    damage, message = MISMATCHES[fault]
+    with pytest.raises(SystemExit, match=message):
+        run_on(damage(*cmass), command)
+
+
+def test_an_nbar_column_that_is_a_little_off_is_reported(cmass, tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    run_on(cmass)
+    assert "warning" not in capsys.readouterr().err
+    right = pd.read_csv("out.csv")
+    run_on(with_nbar(1.12)(*cmass))
+    stated = float(re.search(r"P0 is (\S+) times", capsys.readouterr().err)[1])
+    assert stated == pytest.approx(np.median(pd.read_csv("out.csv").p0 / right.p0), abs=0.04)
 
 
 def test_measuring_imports_neither_halotools_nor_torch():

@@ -1,4 +1,5 @@
 import runpy
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -219,8 +220,9 @@ def test_the_example_gives_poissons_void_probability():
 
 def test_the_bispectrum_command(tmp_path):
     rng = np.random.default_rng(7)
+    galaxies = clumped_catalog(CUTS, 300, rng)
     catalogs = {
-        "galaxies": clumped_catalog(CUTS, 300, rng),
+        "galaxies": replace(galaxies, dec=galaxies.dec + rng.normal(0, 0.02, 300)),
         "randoms": scattered_catalog(CUTS, 900, rng),
     }
     paths = [

@@ -1,5 +1,6 @@
 """The fluctuation of a user's galaxies against the user's own randoms."""
 
+import sys
 from collections.abc import Sequence
 
 import numpy as np
@@ -13,12 +14,17 @@ from simbigflow.statistics.window import shell_count
 from simbigflow.store import PathLike
 from simbigflow.survey.catalog import Catalog, read_sky_table
 from simbigflow.survey.collisions import close_pairs
-from simbigflow.survey.sky import Cuts, directions
+from simbigflow.survey.filling import Filling, thinned
+from simbigflow.survey.pair_step import separations
+from simbigflow.survey.rows import check_repeats, check_weights, could_be_radians
+from simbigflow.survey.sky import Cuts
 
 __all__ = ["effective_area", "fluctuation_of", "read_fluctuation"]
 
 _MAX_OUTSIDE = 0.02  # share of the galaxies
 _AREA_PAIRS = 200_000
+_MIN_AREA_RANDOMS = 1000
+_NBAR_WARNED, _NBAR_REFUSED = 1.03, 1.15  # factors from the randoms' density, besides its noise
 
 
 def read_fluctuation(
@@ -29,14 +35,23 @@ def read_fluctuation(
     nbar_column: str | None = None,
     omega_m: float = FIDUCIAL.omega_m,
 ) -> Fluctuation:
-    """Read two tables of RA, DEC and Z. The randoms use those of `weights` that they have."""
+    """Read two tables of RA, DEC and Z, and refuse them unless they describe one survey.
+
+    The randoms use those of `weights` that they have.
+    """
     extra = [nbar_column] if nbar_column else []
-    galaxies, galaxy_extra = read_sky_table(galaxies_path, required=weights, extra=extra)
     randoms, random_extra = read_sky_table(randoms_path, optional=weights, extra=extra)
+    try:
+        galaxies, galaxy_extra = read_sky_table(galaxies_path, required=weights, extra=extra)
+    except InputError:
+        # Randoms in the galaxies' place often lack their weights.
+        _check_order(galaxies_path, read_sky_table(galaxies_path)[0], randoms_path, randoms)
+        raise
     for path, catalog in ((galaxies_path, galaxies), (randoms_path, randoms)):
-        require(path, "Z", catalog.z, catalog.z > 0, "above 0")
-        if not catalog.weight.any():
-            raise InputError(f"{path}: all weights are 0")
+        _check_table(path, catalog)
+    check_repeats(galaxies_path, galaxies)
+    _check_order(galaxies_path, galaxies, randoms_path, randoms)
+    check_weights(galaxies_path, weights, galaxies)
     nbar = None
     if nbar_column:
         nbar = galaxy_extra[nbar_column], random_extra[nbar_column]
@@ -44,9 +59,70 @@ def read_fluctuation(
             good = (values >= 0) & (values < 1) & values.any()
             require(path, nbar_column, values, good, "a density in (h/Mpc)^3")
     try:
+        _check_filling(galaxies, randoms)
+        if nbar:
+            _check_nbar(galaxies, randoms, nbar, omega_m)
         return fluctuation_of(galaxies, randoms, k_max, nbar, omega_m)
     except InputError as error:
         raise InputError(f"{galaxies_path} with {randoms_path}: {error}") from error
+
+
+def _check_table(path: PathLike, catalog: Catalog) -> None:
+    require(path, "Z", catalog.z, catalog.z > 0, "above 0")
+    if not catalog.weight.any():
+        raise InputError(f"{path}: all weights are 0")
+    if could_be_radians(catalog.ra, catalog.dec):
+        raise InputError(
+            f"{path}: RA and DEC seem to be in radians: convert them to degrees. "
+            "If the field really is that near RA 0, Dec 0, add 10 to RA in both files"
+        )
+
+
+def _check_order(
+    galaxies_path: PathLike, galaxies: Catalog, randoms_path: PathLike, randoms: Catalog
+) -> None:
+    if len(randoms) <= len(galaxies):
+        raise InputError(
+            f"{galaxies_path} has {len(galaxies):,} rows and {randoms_path} only {len(randoms):,}: "
+            "are the two swapped? The galaxies come first, and the randoms must outnumber them"
+        )
+
+
+def _check_filling(galaxies: Catalog, randoms: Catalog) -> None:
+    filling = Filling(galaxies, randoms)
+    if region := filling.on_sky():
+        raise InputError(
+            f"the galaxies and the randoms do not fill the same sky: {region}. "
+            "Apply the same cuts and masks to both"
+        )
+    if region := filling.redshift_gap() or filling.redshift_slice():
+        raise InputError(
+            f"the galaxies and the randoms do not have the same n(z): {region}. "
+            "Apply the same cuts to both, and draw the randoms' redshifts from the galaxies'"
+        )
+
+
+def _check_nbar(
+    galaxies: Catalog, randoms: Catalog, nbar: tuple[np.ndarray, np.ndarray], omega_m: float
+) -> None:
+    """P0 is inversely proportional to the randoms' nbar, so hold that against their density."""
+    sample = thinned(randoms, 2 * _AREA_PAIRS)
+    if len(np.unique(sample.dec)) < _MIN_AREA_RANDOMS:
+        return
+    weights = sample.weight * (galaxies.weight.sum() / sample.weight.sum())
+    measured = np.average(_estimate_nbar(galaxies, sample, weights, omega_m)[1], weights=weights)
+    noise = 3 * 3 / np.sqrt(len(sample) / 2)  # 3 sigma, for a kernel whose rms is 3
+    for name, catalog, values in (("randoms", randoms, nbar[1]), ("galaxies", galaxies, nbar[0])):
+        ratio = np.average(values, weights=catalog.weight) / measured
+        off = max(ratio, 1 / max(ratio, 1e-30)) - noise
+        found = f"the nbar column of the {name} is {ratio:.3g} times the density that is measured"
+        if off > _NBAR_REFUSED:
+            raise InputError(
+                f"{found}. It must be the local density of the weighted galaxies in (h/Mpc)^3, "
+                "completeness included: correct it, or leave out --nbar-column"
+            )
+        if off > _NBAR_WARNED and catalog is randoms:
+            print(f"warning: {found}, so P0 is {1 / ratio:.2f} times its value", file=sys.stderr)
 
 
 def fluctuation_of(
@@ -78,18 +154,19 @@ def effective_area(randoms: Catalog) -> float:
     It comes from the number of close pairs, extrapolated to zero separation so that edges and
     holes do not count. It is good to about 3% for a mask like CMASS's, with its many small holes.
     """
-    sky = np.unique(randoms.ra + 1j * randoms.dec)
-    if len(sky) < 1000:
+    sky, place = np.unique(randoms.ra + 1j * randoms.dec, return_inverse=True)
+    if len(sky) < _MIN_AREA_RANDOMS:
         raise InputError("under 1,000 randoms are too few to give the area: name an nbar column")
     wanted = min(_AREA_PAIRS, len(sky) / 2)
-    angle = 1e-6
-    while len(pairs := close_pairs(sky.real, sky.imag, np.degrees(angle) * 3600)) < wanted:
-        angle *= min(1.1 * np.sqrt(wanted / (len(pairs) + 1)), 30)
-    first, second = (directions(sky.real[side], sky.imag[side]) for side in pairs.T)
-    reach = np.linalg.norm(first - second, axis=0) / angle
+    arcsec = 0.2
+    while len(pairs := close_pairs(sky.real, sky.imag, arcsec)) < wanted:
+        arcsec *= min(1.1 * np.sqrt(wanted / (len(pairs) + 1)), 30)
+    reach = separations(sky.real, sky.imag, pairs) / arcsec
+    weight = np.bincount(place, randoms.weight)
     # This kernel has mean 1 over the disc, and is blind to a loss of pairs that grows with reach.
-    at_zero = np.sum(9 - 12 * reach)
-    return float(len(sky) * (len(sky) - 1) / 2 * np.pi * angle**2 / at_zero)
+    at_zero = np.sum(weight[pairs].prod(axis=1) * (9 - 12 * reach))
+    all_pairs = (weight.sum() ** 2 - np.sum(weight**2)) / 2
+    return float(all_pairs * np.pi * np.radians(arcsec / 3600) ** 2 / at_zero)
 
 
 def _estimate_nbar(
