@@ -56,8 +56,8 @@ test_suites:
   - name: other_hod
     halos: builtin
     occupation: incomplete  # a model that the training set does not contain
-    simulations: 2
-    draws: 6
+    simulations: 10  # fewer leave the verdict at "not tested"
+    draws: 3
     priors: &near_cmass
       omega_m: 0.3175
       omega_b: 0.049
@@ -75,8 +75,8 @@ test_suites:
       eta_sat: 1.0
   - name: other_halos
     halos: builtin_heavy  # as if from another halo finder
-    simulations: 2
-    draws: 6
+    simulations: 10
+    draws: 3
     priors: *near_cmass
 
 observation:
@@ -131,7 +131,9 @@ inference:
   max_epochs: null  # null leaves it to the recipe
   device: cpu  # or cuda
   samples: 20000
-  held_out: 0.125  # the share of the simulations that is kept from the flow, to test it
+  # The share of the simulations that is kept from the flow, to test it. Each other such share is
+  # tested on a flow of its own, trained alike.
+  held_out: 0.125
   search: { jobs: 0, trials: 10 }  # an Optuna search for the recipe's settings; trials for each job
 
 validation:

@@ -11,7 +11,7 @@ rule summary:
         plane=f"{INFERENCE}/plane.png",
         coverage=f"{INFERENCE}/coverage.csv",
         validation=f"{INFERENCE}/validation.png",
-        chain=multiext(f"{INFERENCE}/chain", ".txt", ".paramnames", ".ranges"),
+        chain=multiext(f"{INFERENCE}/chain", ".txt", ".paramnames", ".ranges", ".properties.ini"),
     log:
         f"{LOGS}/summary/{{analysis}}/kmax-{{k_max}}.log",
     conda:

@@ -55,25 +55,16 @@ def test_errors_count_simulations_and_not_rows():
     assert repeated == pytest.approx((values.mean(), stats.sem(values)))
 
 
-@pytest.mark.parametrize(
-    ("width", "suite", "result"),
-    [
-        (1, "held_out", "passed"),
-        (0.6, "held_out", "too narrow"),
-        (1.6, "held_out", "too wide"),
-        (1.6, "other", "passed"),
-    ],
-)
-def test_the_coverage_test(width, suite, result):
+@pytest.mark.parametrize("width", [1, 0.6, 1.6])
+def test_the_coverage_table(width):
     theta, _, posterior = known_problem(400, width)
     compared = compare_with_truth(posterior.rvs((500, 400), np.random.default_rng(3)).T, theta)
     columns = {
         f"{name}_{key}": values for name in (*NAMES, "S8") for key, values in compared.items()
     }
     line = coverage_table(
-        pd.DataFrame(columns | {"suite": suite, "sim": np.arange(400) // 2})
+        pd.DataFrame(columns | {"suite": "held_out", "sim": np.arange(400) // 2})
     ).iloc[0]
-    assert line.result == result
     assert line.coverage_68 == pytest.approx(2 * stats.norm.cdf(0.994 * width) - 1, abs=0.06)
     assert line.rms_error == pytest.approx(0.5**0.5, rel=0.1)
 
@@ -118,7 +109,7 @@ def trained(tmp_path_factory):
         noisy_columns(500, 5, 1),
         fingerprint="a",
     )
-    return train(table, max_epochs=1, held_out=0.1), table
+    return train(table, max_epochs=4, held_out=0.1), table
 
 
 def objections(model, path, columns, **metadata):
@@ -152,7 +143,7 @@ def test_other_settings_and_other_units_get_no_confident_number(trained, tmp_pat
     assert "other settings" in objections(model, tmp_path, columns, fingerprint="b")[0][0]
     sample(model, tmp_path / "rows.parquet", tmp_path / "posterior.parquet", samples=200)
     write_summary(tmp_path / "posterior.parquet", tmp_path / "summary.csv")
-    assert pd.read_csv(tmp_path / "summary.csv").verdict.str.startswith("UNRELIABLE").all()
+    assert pd.read_csv(tmp_path / "summary.csv").verdict.str.startswith("Failed").all()
 
     model.save(tmp_path / "model")
     command = [
@@ -163,7 +154,7 @@ def test_other_settings_and_other_units_get_no_confident_number(trained, tmp_pat
         str(tmp_path / "out.parquet"),
     ]
     main(command)
-    assert "unreliable: row 0" in capsys.readouterr().out
+    assert "Failed: row 0" in capsys.readouterr().out
     write_toy(tmp_path / "rows.parquet", columns | {"k": 0.67 * columns["k"]})
     with pytest.raises(SystemExit, match="Is k in h/Mpc"):
         main(command)
@@ -171,8 +162,9 @@ def test_other_settings_and_other_units_get_no_confident_number(trained, tmp_pat
 
 def test_a_failed_challenge_reaches_the_verdict(trained, tmp_path):
     model, table = trained
-    columns = noisy_columns(30, 2, 5)
-    mislabelled = write_toy(tmp_path / "suite.parquet", columns | {"h": np.full(60, 0.8999)})
+    columns = noisy_columns(80, 2, 5)
+    far = np.where(columns["omega_m"] > 0.3, 0.11, 0.49)
+    mislabelled = write_toy(tmp_path / "suite.parquet", columns | {"omega_m": far})
     challenge(
         model, table, {"mislabelled": mislabelled}, tmp_path / "challenge.parquet", samples=200
     )
@@ -186,7 +178,20 @@ def test_a_failed_challenge_reaches_the_verdict(trained, tmp_path):
         tmp_path / "posterior.parquet",
         samples=2000,
     )
-    assert not store.read_metadata(tmp_path / "posterior.parquet")["objections"]
+    stored = store.read_metadata(tmp_path / "posterior.parquet")
+    assert not stored["objections"] and stored["verdict"] == "not tested"
     tested = read_tested(tmp_path / "posterior.parquet", tmp_path / "challenge.parquet", 3e-4)
-    assert "Coverage failed on mislabelled mocks: h is too narrow" in tested.verdict
-    assert np.average(tested.posterior.samples["h"], weights=tested.bound["h"]) > 0.85
+    assert tested.posterior.verdict.headline == "Failed: suite mislabelled."
+    assert "omega_m is biased" in str(tested.posterior.verdict)
+    omega_m = tested.posterior.samples["omega_m"]
+    assert np.cov(omega_m, aweights=tested.bound["omega_m"]) > 1.5 * omega_m.var()
+    assert not tested.recalibrated  # 50 simulations are too few
+
+
+def test_the_folds_hold_out_every_simulation_once(trained):
+    table = Table(trained[1])
+    parts = [table.split(0.15, fold) for fold in range(7)]
+    unseen = [set(part.numbers("sim")) for _, part in parts]
+    assert sorted(sim for each in unseen for sim in each) == list(range(500))
+    for (rest, _), own in zip(parts, unseen, strict=True):
+        assert set(rest.numbers("sim")) == set(range(500)) - own

@@ -10,6 +10,7 @@ import pytest
 from helpers import CMASS_HOD, scattered_halos
 from simbigflow.cosmology import FIDUCIAL
 from simbigflow.galaxies.populate import Hosts
+from simbigflow.halos.calibration import CALIBRATIONS
 from simbigflow.halos.simulation import simulate
 from simbigflow.pipeline.stamps import VERSIONS
 from simbigflow.seeds import Seeds
@@ -19,20 +20,20 @@ from simbigflow.survey.observe import SkySurvey
 from simbigflow.survey.placement import SIMBIG_PLACEMENT
 
 RECORDED = {
-    "simulation": (2, [11651.0, 17725000000000.0, 304.47, 6.0562]),
-    "geometry": (1, [0.53123]),
-    "catalogs": (1, [24762.0, 471.77, 0.069518]),
-    "window": (1, [627.0, 1388.0, 1011.0, 0.22089]),
-    "power": (1, [6836.4, 5748.5, 6257.8]),
-    "bispectrum": (1, [417110000.0, 15.246]),
-    "marked": (1, [12052.0, 3984.7, 4231.0]),
-    "skew": (1, [1673.3, 1061.5, 390.53]),
+    "simulation": (3, [20470.0, 11767000000000.0, 300.83, 6.3676]),
+    "geometry": (2, [0.53123]),
+    "catalogs": (2, [24837.0, 471.49, 0.05279]),
+    "window": (2, [627.0, 1388.0, 1011.0, 0.22089]),
+    "power": (2, [7193.0, 6309.0, 6934.2]),
+    "bispectrum": (2, [519730000.0, 30.335]),
+    "marked": (2, [12236.0, 3846.0, 4708.2]),
+    "skew": (2, [2686.4, 1964.2, 914.43]),
 }
 
 
 @pytest.fixture(scope="module")
 def figures(cmass_like):
-    halos = simulate(FIDUCIAL, Seeds(1).stream("halos"), 250)
+    halos = simulate(FIDUCIAL, Seeds(1).stream("halos"), 250, 0.5, CALIBRATIONS["builtin"])
     galaxies = Hosts(scattered_halos(5000)).populate(CMASS_HOD, Seeds(1).stream("galaxies"))
     catalog = SkySurvey(cmass_like, SIMBIG_PLACEMENT).observe(galaxies, FIDUCIAL, Seeds(1))
     randoms = shell_randoms(cmass_like, 0.3175, 100_000, Seeds(1).stream("randoms"))

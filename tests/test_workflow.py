@@ -131,11 +131,13 @@ def test_the_report_is_one_page_and_getdist_opens_the_chain(finished):
     assert [source[:22] for source in re.findall(r'src="([^"]*)', page)] == [
         "data:image/png;base64,"
     ] * 7
-    assert (
-        "Approximate" in page and "Coverage is untested" in page and "collision_rate: 0.6" in page
-    )
+    assert "Approximate" in page and "Not tested: " in page and "collision_rate: 0.45" in page
     folder = finished.results / "inference/power/kmax-0.1"
     chain = loadMCSamples(str(folder / "chain"), no_cache=True)
+    assert chain.paramNames.getDerivedNames() == ["S8"] and chain.sampler == "uncorrelated"
+    assert chain.label.startswith("Not tested") and chain.label in finished.output
+    summary = pd.read_csv(folder / "summary.csv")
+    assert set(summary.outcome) == {"not tested"} and "recalibrated_median" not in summary
     assert chain.mean("sigma_8") == pytest.approx(
         pd.read_parquet(folder / "posterior.parquet").sigma_8.mean()
     )
@@ -195,7 +197,8 @@ def test_old_and_new_rows_never_share_a_table(copy, monkeypatch, capsys):
     copy.run(copy.target("power/training/0/0.parquet"), **changes)
     monkeypatch.chdir(copy.folder)
     overlays = [str(ROOT / "config/tiny.yaml"), "settings.yaml", "changes.yaml"]
-    main(["status", "--configfile", *overlays])
+    with pytest.raises(SystemExit, match="1"):
+        main(["status", "--configfile", *overlays])
     assert re.search(
         r"training +power +1 of 6.*core-hours.*k < 0.1: to do", capsys.readouterr().out, re.S
     )
@@ -206,7 +209,8 @@ def test_old_and_new_rows_never_share_a_table(copy, monkeypatch, capsys):
     status, output = copy.attempt(copy.target(TABLE), **changes)
     assert status != 0 and "made with other settings" in output
     assert not (copy.results / TABLE).exists()
-    main(["status", "--configfile", *overlays])
+    with pytest.raises(SystemExit, match="1"):
+        main(["status", "--configfile", *overlays])
     assert re.search("Failed: .*training.log: these were made with other", capsys.readouterr().out)
 
 
@@ -234,6 +238,6 @@ def test_new_statistics_are_measured_on_kept_catalogs_and_repeat_nothing(tmp_pat
     coverage = pd.read_csv(
         workflow.results / "inference/power+bispectrum+voids/kmax-0.12/coverage.csv"
     )
-    assert set(coverage.suite) == {"held_out", "other", "held_out, recalibrated"}
+    assert set(coverage.suite) == {"held_out", "other"}
     assert (workflow.results / "report/comparison.png").exists()
     assert "&lt;b&gt;$my_{ mock" in (workflow.results / "report/index.html").read_text()

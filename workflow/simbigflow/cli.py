@@ -86,8 +86,9 @@ def _sample(options: argparse.Namespace) -> None:
     model = Model.load(options.model)
     flagged = sample(model, options.table, options.out, samples=options.samples, seed=options.seed)
     for row, reasons in list(flagged.items())[:20]:
-        print(f"unreliable: row {row} is unlike the training mocks: {'; '.join(reasons)}")
-    print(f"the guard flags {len(flagged)} row(s); the file's metadata lists them")
+        print(f"Failed: row {row} is unlike the training mocks: {'; '.join(reasons)}")
+    print(f"{len(flagged)} row(s) are unreliable; the file's metadata lists them.")
+    print("Not tested: no mocks were tried. The workflow's default target does that.")
 
 
 def _init(options: argparse.Namespace) -> None:
@@ -100,7 +101,10 @@ def _init(options: argparse.Namespace) -> None:
 def _status(options: argparse.Namespace) -> None:
     from simbigflow.pipeline.status import load_plan, status
 
-    print(status(load_plan(options.configfile, options.config)))
+    text, passed = status(load_plan(options.configfile, options.config))
+    print(text)
+    if not passed:
+        raise SystemExit(1)
 
 
 def _within(low: float, high: float, kind: type = float) -> Callable[[str], float]:
@@ -129,7 +133,7 @@ def _parser() -> argparse.ArgumentParser:
     add = command("init", _init, "Set up a folder in which to run the workflow.")
     add("folder", metavar="DIR")
 
-    add = command("status", _status, "Show what is done, what failed, and what is still needed.")
+    add = command("status", _status, "Show how far a run is; exit with 1 unless all passed.")
     add("--configfile", nargs="+", default=[], metavar="FILE", help="as given to snakemake")
     add("--config", nargs="+", default=[], metavar="KEY=VALUE", help="likewise")
 

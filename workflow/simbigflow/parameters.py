@@ -11,6 +11,7 @@ from numpy.typing import ArrayLike
 __all__ = [
     "COSMOLOGICAL",
     "HOD",
+    "MIN_TESTED_SIMULATIONS",
     "MIN_TRAINING_SIMULATIONS",
     "NAMES",
     "PAPER_PRIORS",
@@ -27,6 +28,8 @@ HOD = (
 )  # fmt: skip
 NAMES = (*COSMOLOGICAL, *HOD, "A_shot")
 MIN_TRAINING_SIMULATIONS = 5
+# With so many, intervals that are 30% too narrow fail their test nine times in ten.
+MIN_TESTED_SIMULATIONS = 72
 # Where the formulas behind each parameter hold. Priors must lie inside.
 VALID = {
     "omega_m": (0.05, 0.9), "omega_b": (0.01, 0.1), "h": (0.3, 1.2), "n_s": (0.5, 1.5),

@@ -1,9 +1,10 @@
 """The mock challenge: how the posterior of each test mock compares with its truth."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.parquet as pq
 
 from simbigflow.inference.model import Model
 from simbigflow.inference.sampling import draw_rows
@@ -24,14 +25,21 @@ def challenge(
     *,
     samples: int,
     seed: int = 0,
+    folds: Sequence[PathLike] = (),
 ) -> None:
-    """Write a row for each mock of `suites`, and of the simulations held out of `training`."""
+    """Write a row for each mock of `suites`, and of the simulations held out of `training`.
+
+    `folds` are the challenges of flows that were trained alike, but blind to other simulations.
+    """
+    provenance = model.provenance
     tables = {name: Table(path) for name, path in suites.items()}
     if training:
-        tables = {HELD_OUT: Table(training).split(model.provenance["held_out"])[1], **tables}
+        _, unseen = Table(training).split(provenance["held_out"], provenance.get("fold", 0))
+        tables = {HELD_OUT: unseen, **tables}
     results = [_judge(model, name, table, samples, seed) for name, table in tables.items()]
-    metadata = {"approximate": model.provenance["approximate"], "samples": samples, "seed": seed}
-    write_table(out, pa.concat_tables(results), "challenge", metadata)
+    results[1:1] = map(pq.read_table, folds)
+    metadata = {"approximate": provenance["approximate"], "samples": samples, "seed": seed}
+    write_table(out, pa.concat_tables(results, promote_options="default"), "challenge", metadata)
 
 
 def _judge(model: Model, suite: str, table: Table, samples: int, seed: int) -> pa.Table:
@@ -60,6 +68,8 @@ def _judge(model: Model, suite: str, table: Table, samples: int, seed: int) -> p
         "nbar": table.numbers("nbar"),
         "flagged": [bool(reasons) for reasons in model.objections(table)],
     }
+    if "seen_twice" in table:
+        labels["seen_twice"] = table.numbers("seen_twice")
     return pa.table(labels | pa.concat_tables(parts).to_pydict())
 
 

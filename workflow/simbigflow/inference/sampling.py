@@ -11,7 +11,8 @@ from simbigflow.inference.model import Model
 from simbigflow.inference.prior import describe_priors
 from simbigflow.inference.runtime import repeatable
 from simbigflow.inference.table import Table
-from simbigflow.store import PathLike, write_columns
+from simbigflow.store import PathLike, refuse_overwrite, write_columns
+from simbigflow.validation.verdict import Outcome
 
 __all__ = ["draw_rows", "sample"]
 
@@ -24,8 +25,10 @@ def sample(
 ) -> dict[int, list[str]]:
     """Write `samples` draws for each row as Parquet: `row`, and one column per parameter.
 
-    Returns the guard's objections, by row. The file's metadata has them too.
+    Returns the guard's objections, by row. The file's metadata has them too, and the verdict:
+    not tested or, if the guard objects to every row, failed.
     """
+    refuse_overwrite(out_path, table_path)
     table = Table(table_path)
     if not 1 <= samples <= MAX_DRAWS / len(table):
         raise InputError(f"samples must be at least 1, and at most {MAX_DRAWS:.0e} over all rows")
@@ -42,6 +45,8 @@ def sample(
         "truth": {name: float(table.numbers(name)[0]) for name in names} if is_mock else None,
         "seed": seed,
         "objections": objections,
+        "verdict": Outcome.FAILED if len(objections) == len(table) else Outcome.NOT_TESTED,
+        "vectors": list(model.layout.scales),
     }
     draws = np.empty((len(names), len(table), samples))
     for rows, theta in draw_rows(model, table, samples, seed):

@@ -32,8 +32,8 @@ def catalogs_from(
         from simbigflow.survey.geometry import Geometry
         from simbigflow.survey.observed import read_observed
 
-        weights = settings["catalogs"]["weights"]
-        catalog = read_observed(files["real"], weights, Geometry.load(files["geometry"]))
+        own, geometry = settings["catalogs"], Geometry.load(files["geometry"])
+        catalog = read_observed(files["real"], own["weights"], geometry, **own["survey"])
         yield replace(catalog, about={"approximate": False, "settings": settings})
     else:
         from simbigflow.pipeline.mocks import mock_catalogs

@@ -6,12 +6,15 @@ from math import inf
 from pathlib import Path
 from urllib.parse import quote
 
-from simbigflow.parameters import COSMOLOGICAL, HOD
+from simbigflow.parameters import COSMOLOGICAL, HOD, MIN_TESTED_SIMULATIONS
 from simbigflow.pipeline.config import Config, resolve_path
 from simbigflow.pipeline.stamps import VERSIONS, Stamp, is_current, read_stamp
 from simbigflow.pipeline.suites import Suite, suites_of
+from simbigflow.validation.boxes import CMASS, reference_model
 
 __all__ = ["Plan"]
+
+MAX_FOLDS = 10
 
 
 class Plan:
@@ -38,6 +41,14 @@ class Plan:
         self.notes = [self.held_to_limit()] if self.k_max != config["k_max"] else []
         self.downloads = self._downloads()
         self.stamps = self._stamps()
+
+    @property
+    def folds(self) -> int:
+        """How many flows are tested, each on its own held-out share; one if boxes are few."""
+        share = self.config["inference"]["held_out"]
+        folds = min(round(1 / share), MAX_FOLDS)
+        tested = len(self.suites["training"].simulations) * min(folds * share, 1)
+        return folds if tested >= MIN_TESTED_SIMULATIONS else 1
 
     def stamp_path(self, name: str) -> str:
         return f"{self.results}/settings/{name}.json"
@@ -194,6 +205,10 @@ class Plan:
         if suite.name == "observation":
             default = Path(self.catalog).name if self.catalog else "mock observation"
             settings["label"] = self.config["observation"]["label"] or default
+        else:
+            # Only halo files are judged by it, so a new mock need not retrain a built-in suite.
+            mock = self.config["observation"]["mock"] if suite.halos else CMASS
+            settings["reference"] = reference_model(mock, suite.priors)
         return Stamp("table", settings, [suite.cosmologies] if suite.cosmologies else [])
 
 

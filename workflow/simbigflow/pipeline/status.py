@@ -17,6 +17,7 @@ from simbigflow.pipeline.plan import Plan
 from simbigflow.pipeline.stamps import is_current
 from simbigflow.pipeline.suites import Suite
 from simbigflow.store import PathLike
+from simbigflow.validation.verdict import Outcome
 from simbigflow.workdir import WORKFLOW
 
 __all__ = ["load_plan", "status"]
@@ -51,7 +52,8 @@ class _Progress:
     bytes_left: float
 
 
-def status(plan: Plan) -> str:
+def status(plan: Plan) -> tuple[str, bool]:
+    """The text to show, and whether every posterior is made and has passed."""
     lines, hours, gigabytes = [f"{'suite':<14}{'stage':<14}simulations done"], 0.0, 0.0
     for suite in plan.suites.values():
         for stage, stamps in _stages(plan, suite).items():
@@ -63,13 +65,12 @@ def status(plan: Plan) -> str:
     if waiting := sum(bool(s.snapshot_for(n)) for s in plan.suites.values() for n in s.simulations):
         lines.append(f"That leaves out Rockstar, which has {waiting} snapshot(s) to search.")
 
-    for analysis, k_max in product(plan.analyses, plan.k_max):
-        lines.append(
-            f"Posterior {analysis}, k < {k_max}: {plan.verdict(analysis, k_max) or 'to do'}"
-        )
+    verdicts = {key: plan.verdict(*key) or "to do" for key in product(plan.analyses, plan.k_max)}
+    lines += [f"Posterior {name}, k < {k_max}: {text}" for (name, k_max), text in verdicts.items()]
     troubles = list(_troubles(Path(plan.results, "logs")))
     more = [f"and {len(troubles) - _SHOWN} more"] if len(troubles) > _SHOWN else []
-    return "\n".join([*lines, *troubles[:_SHOWN], *more])
+    passed = all(text.lower().startswith(Outcome.PASSED) for text in verdicts.values())
+    return "\n".join([*lines, *troubles[:_SHOWN], *more]), passed
 
 
 def _stages(plan: Plan, suite: Suite) -> dict[str, list[str]]:

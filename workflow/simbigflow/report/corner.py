@@ -12,9 +12,20 @@ from matplotlib.offsetbox import AnchoredOffsetbox, TextArea, VPacker
 from simbigflow.errors import InputError
 from simbigflow.parameters import COSMOLOGICAL
 from simbigflow.report.posterior import Posterior, read_posterior
-from simbigflow.report.style import APPROXIMATE, INNER, OUTER, PLAIN, SYMBOLS, TRUTH, WARNING, save
-from simbigflow.store import PathLike
+from simbigflow.report.style import (
+    APPROXIMATE,
+    INNER,
+    OUTCOME_COLOURS,
+    OUTER,
+    PLAIN,
+    SYMBOLS,
+    TRUTH,
+    WARNING,
+    save,
+)
+from simbigflow.store import PathLike, refuse_overwrite
 from simbigflow.validation.coverage import CENTRAL_68
+from simbigflow.validation.verdict import Outcome
 
 __all__ = ["corner_figure", "plot_corner"]
 
@@ -23,6 +34,7 @@ _MIN_SAMPLES = 50
 
 def plot_corner(posterior_path: PathLike, out_png: PathLike) -> None:
     """Draw the 68% and 95% regions over the prior's range. Fixed parameters are left out."""
+    refuse_overwrite(out_png, posterior_path)
     posterior = read_posterior(posterior_path)
     if (count := len(posterior.samples["omega_m"])) < _MIN_SAMPLES:
         raise InputError(f"{posterior_path}: contours need {_MIN_SAMPLES} samples, not {count}")
@@ -51,7 +63,7 @@ def corner_figure(posterior: Posterior) -> Figure:
         markers=posterior.truth or None,
         marker_args={"color": TRUTH, "lw": 0.9, "ls": "--"},
     )
-    for index, name in enumerate([] if posterior.warnings else names):
+    for index, name in enumerate([] if posterior.verdict.outcome is Outcome.FAILED else names):
         plotter.subplots[index, index].set_title(_headline(name, posterior), fontsize=9.5)
     _annotate(plotter.fig, posterior, left=0.6 if len(names) > 1 else 1.0)
     return plotter.fig
@@ -59,6 +71,8 @@ def corner_figure(posterior: Posterior) -> Figure:
 
 def _headline(name: str, posterior: Posterior) -> str:
     """The median and the central 68%, to two figures of the interval's half-width."""
+    if name in posterior.remarks:
+        return textwrap.fill(posterior.remarks[name], 20)
     low, median, high = posterior.quantiles(name, CENTRAL_68)
     digits = max(0, 1 - int(np.floor(np.log10(max((high - low) / 2, 1e-6)))))
     value, up, down = (f"{x:.{digits}f}" for x in (median, high - median, median - low))
@@ -75,11 +89,11 @@ def _annotate(figure: Figure, posterior: Posterior, left: float) -> None:
     rows.append(TextArea(k_max, textprops={"size": 12}))
     if posterior.approximate:
         rows.append(TextArea(APPROXIMATE, textprops={"size": 11, "color": WARNING}))
-    for warning in posterior.warnings:
-        text = textwrap.fill(warning, 42, max_lines=4)
-        rows.append(
-            TextArea(text, textprops={"size": 9.5, "color": WARNING, "weight": "bold", **PLAIN})
-        )
+    verdict = textwrap.fill(posterior.verdict.headline, 36, max_lines=4)
+    colour = OUTCOME_COLOURS[posterior.verdict.outcome]
+    rows.append(
+        TextArea(verdict, textprops={"size": 11, "color": colour, "weight": "bold", **PLAIN})
+    )
     key = "68% and 95% regions" + ("; dashed: truth" if posterior.truth else "")
     rows.append(TextArea(key, textprops={"size": 11}))
     box = VPacker(children=rows, sep=7, align="left")

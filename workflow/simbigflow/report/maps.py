@@ -9,6 +9,7 @@ from simbigflow import store
 from simbigflow.cosmology import FIDUCIAL
 from simbigflow.report.style import INNER, PLAIN, TRUTH, add_caveats, save
 from simbigflow.survey.catalog import Catalog
+from simbigflow.validation.verdict import Verdict
 
 __all__ = ["plot_galaxies", "plot_sky"]
 
@@ -16,7 +17,7 @@ _MOST_POINTS = 150_000
 _VIEWS = ((20, 200), (35, 270), (80, 180))  # elevation and azimuth, in degrees
 
 
-def plot_galaxies(catalogs: Mapping[str, Catalog], out: store.PathLike) -> None:
+def plot_galaxies(catalogs: Mapping[str, Catalog], verdict: Verdict, out: store.PathLike) -> None:
     """A row for each catalog, from three angles."""
     figure = Figure(figsize=(11, 3.4 * len(catalogs)), layout="constrained")
     grid = figure.subplots(len(catalogs), 3, squeeze=False, subplot_kw={"projection": "3d"})
@@ -34,11 +35,11 @@ def plot_galaxies(catalogs: Mapping[str, Catalog], out: store.PathLike) -> None:
             axis.view_init(elevation, azimuth)
         row[1].set_title(label, **PLAIN)
     figure.colorbar(points, ax=grid, label="redshift", shrink=0.6)
-    add_caveats(figure, any(catalog.about["approximate"] for catalog in catalogs.values()))
+    add_caveats(figure, any(catalog.about["approximate"] for catalog in catalogs.values()), verdict)
     save(figure, out, 130)
 
 
-def plot_sky(catalogs: Mapping[str, Catalog], out: store.PathLike) -> None:
+def plot_sky(catalogs: Mapping[str, Catalog], verdict: Verdict, out: store.PathLike) -> None:
     """Side by side, with RA rising to the left."""
     figure = Figure(figsize=(11, 4.4), layout="constrained")
     axes = figure.subplots(1, len(catalogs), sharex=True, sharey=True)
@@ -52,7 +53,7 @@ def plot_sky(catalogs: Mapping[str, Catalog], out: store.PathLike) -> None:
         axis.set_xlabel("RA [deg]")
     axes[0].set_ylabel("Dec [deg]")
     axes[0].invert_xaxis()
-    add_caveats(figure, any(catalog.about["approximate"] for catalog in catalogs.values()))
+    add_caveats(figure, any(catalog.about["approximate"] for catalog in catalogs.values()), verdict)
     save(figure, out)
 
 

@@ -1,6 +1,7 @@
 """One HTML page with every figure and number of a run, which needs no other file."""
 
 import base64
+from dataclasses import replace
 from importlib import metadata, resources
 from pathlib import Path
 from typing import Any
@@ -15,8 +16,10 @@ from simbigflow.report.maps import plot_galaxies, plot_sky
 from simbigflow.report.plane import plot_comparison
 from simbigflow.report.posterior import read_posterior
 from simbigflow.report.published import PUBLISHED, is_cmass
+from simbigflow.report.tested import verdict_on
 from simbigflow.report.vectors import plot_vectors
 from simbigflow.survey.catalog import Catalog
+from simbigflow.validation.verdict import worst
 
 __all__ = ["write_report"]
 
@@ -42,15 +45,19 @@ def write_report(
     )
     about, label = store.read_metadata(training), store.read_metadata(observation)["label"]
 
+    # The figures of the data serve every posterior, so they carry the worst verdict.
+    verdicts = {section["verdict"].outcome: section["verdict"] for section in sections}
+    verdict = verdicts[worst(verdicts)]
     drawn = ["spectra"]
     plot_vectors(
-        observation, training, own["k_max"][-1], "mocks from the prior", figures / "spectra.png"
-    )
+        observation, training, own["k_max"][-1], "mocks from the prior", verdict,
+        figures / "spectra.png",
+    )  # fmt: skip
     if not about["settings"]["geometry"].get("periodic"):
         example = Catalog.load(sections[0]["folder"] / "predictive_catalog.parquet")
         catalogs = {label: Catalog.load(catalog), "a mock from the posterior": example}
-        plot_galaxies(catalogs, figures / "galaxies.png")
-        plot_sky(catalogs, figures / "sky.png")
+        plot_galaxies(catalogs, verdict, figures / "galaxies.png")
+        plot_sky(catalogs, verdict, figures / "sky.png")
         drawn += ["galaxies", "sky"]
     if len(sections) > 1:
         plot_comparison(
@@ -70,6 +77,12 @@ def write_report(
         narrowed=_narrower_than_the_papers(about["priors"]),
         mocks=len(simulations),
         simulations=simulations.nunique(),
+        floors={
+            path.stem: floor
+            for path in sorted(training.parent.glob("[A-Za-z]*.parquet"))
+            if path.stem in ("training", *settings["challenge"]["suites"])
+            and (floor := store.read_metadata(path).get("mass_floor"))
+        },
         too_sparse=len(about["too_sparse"]),
         sections=sections,
         figures={name: _embedded(figures / f"{name}.png") for name in drawn},
@@ -87,16 +100,20 @@ def _section(results: Path, analysis: str, k_max: float, figures: Path) -> dict[
     folder = results / "inference" / analysis / f"kmax-{k_max}"
     predictive = figures / f"predictive-{analysis}-{k_max}.png"
     observation = results / "tables" / analysis / "observation.parquet"
+    mocks = pd.read_parquet(folder / "challenge.parquet")
+    posterior = read_posterior(folder / "posterior.parquet")
+    posterior = replace(posterior, verdict=verdict_on(posterior, mocks))
     plot_vectors(
-        observation, folder / "predictive.parquet", k_max, "mocks from the posterior", predictive
-    )
+        observation, folder / "predictive.parquet", k_max, "mocks from the posterior",
+        posterior.verdict, predictive,
+    )  # fmt: skip
     summary, coverage = (pd.read_csv(folder / f"{name}.csv") for name in ("summary", "coverage"))
     paths = {name: folder / f"{name}.png" for name in ("corner", "plane", "validation")}
     return {
         "title": f"{analysis}, k < {k_max:g}",
         "folder": folder,
-        "posterior": read_posterior(folder / "posterior.parquet"),
-        "verdict": summary["verdict"].iloc[0],
+        "posterior": posterior,
+        "verdict": posterior.verdict,
         "summary": {line["parameter"]: line for line in _records(summary)},
         "coverage": _records(coverage[coverage["parameter"].isin([*COSMOLOGICAL, "S8"])]),
         "figures": {

@@ -61,7 +61,7 @@ def plot_plane(tested: Tested, cmass: bool, out: PathLike) -> None:
         axes["key"].legend(
             loc="center", frameon=False, fontsize=8, title="68% intervals", title_fontsize=8
         )
-    add_caveats(figure, posterior.approximate, posterior.warnings)
+    add_caveats(figure, posterior.approximate, posterior.verdict)
     save(figure, out)
 
 
@@ -72,9 +72,7 @@ def plot_comparison(posteriors: Mapping[str, Posterior], out: PathLike) -> None:
     for number, (label, posterior) in enumerate(posteriors.items()):
         colour = COLOURS[number % len(COLOURS)]
         _contours(axis, posterior, colour, filled=number == 0)
-        axis.plot(
-            [], [], color=colour, label=label + " (see its verdict)" * bool(posterior.warnings)
-        )
+        axis.plot([], [], color=colour, label=f"{label}: {posterior.verdict.outcome}")
     _frame(axis, posterior)
     for text in axis.legend(
         loc="lower left", fontsize=9, title="68% and 95% regions", title_fontsize=9

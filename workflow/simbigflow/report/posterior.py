@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 from getdist import MCSamples, chains
@@ -10,6 +11,9 @@ from simbigflow.errors import InputError
 from simbigflow.parameters import NAMES, Prior, parse_priors, s8
 from simbigflow.report.style import SYMBOLS
 from simbigflow.store import PathLike, read_columns
+from simbigflow.validation.observation_tests import NO_MOCK_TESTS, like_the_mocks, remarks
+from simbigflow.validation.prior_spread import PriorSpread, prior_spreads
+from simbigflow.validation.verdict import Verdict
 
 __all__ = ["Posterior", "read_posterior"]
 
@@ -18,7 +22,7 @@ __all__ = ["Posterior", "read_posterior"]
 class Posterior:
     """`samples` and `truth` have S8 after the 15 parameters. `truth` is empty for real data.
 
-    `warnings` are the reasons not to trust it, as sentences.
+    `vectors` names what it was inferred from.
     """
 
     samples: dict[str, np.ndarray]
@@ -27,7 +31,16 @@ class Posterior:
     k_max: float
     approximate: bool
     label: str
-    warnings: list[str]
+    vectors: list[str]
+    verdict: Verdict
+
+    @cached_property
+    def spreads(self) -> dict[str, PriorSpread]:
+        return prior_spreads(self.priors)
+
+    @cached_property
+    def remarks(self) -> dict[str, str]:
+        return remarks(self.samples, self.spreads)
 
     @property
     def free(self) -> list[str]:
@@ -43,7 +56,7 @@ class Posterior:
         chains.print_load_details = False  # getdist would print a line on burn-in
         return MCSamples(
             samples=np.column_stack([self.samples[name] for name in names]),
-            names=list(names),
+            names=[name if name in self.priors else f"{name}*" for name in names],  # * is derived
             labels=[SYMBOLS[name] for name in names],
             ranges={name: [p.low, p.high] for name, p in self.priors.items() if name in names},
             sampler="uncorrelated",
@@ -52,7 +65,7 @@ class Posterior:
 
 
 def read_posterior(path: PathLike) -> Posterior:
-    """Read what `inference.sample` wrote for a table of one row."""
+    """Read what `inference.sample` wrote for a table of one row. It has had no tests on mocks."""
     columns, metadata = read_columns(path, "posterior")
     if (rows := len(np.unique(columns["row"]))) != 1:
         raise InputError(f"{path}: holds the posteriors of {rows} rows, and a report is of one")
@@ -68,8 +81,6 @@ def read_posterior(path: PathLike) -> Posterior:
         metadata["k_max"],
         metadata["approximate"],
         str(metadata.get("label") or ""),
-        [
-            f"UNRELIABLE: the observation is unlike the mocks: {'; '.join(reasons)}."
-            for reasons in metadata.get("objections", {}).values()
-        ],
+        metadata.get("vectors", []),
+        Verdict((like_the_mocks(metadata.get("objections", {}).get("0", [])), NO_MOCK_TESTS)),
     )

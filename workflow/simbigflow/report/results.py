@@ -20,10 +20,10 @@ def write_results(posterior: PathLike, challenge: PathLike, observation: PathLik
     folder, cmass = Path(posterior).parent, is_cmass(observation)
     tested = read_tested(posterior, challenge, pd.read_parquet(observation)["nbar"].iloc[0])
     weights = {"recalibrated": tested.recalibrated, "bound": tested.bound}
-    write_csv(summary_table(tested.posterior, tested.verdict, weights), folder / "summary.csv")
+    write_csv(summary_table(tested.posterior, weights), folder / "summary.csv")
     write_csv(tested.coverage, folder / "coverage.csv")
     with whole_file(folder / "verdict.txt") as partial:
-        partial.write_text(tested.verdict + "\n")
+        partial.write_text(f"{tested.posterior.verdict}\n")
     write_chain(tested.posterior, folder / "chain")
     save(corner_figure(tested.posterior), folder / "corner.png")
     plot_plane(tested, cmass, folder / "plane.png")

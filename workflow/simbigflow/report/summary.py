@@ -7,9 +7,8 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from simbigflow.parameters import Prior, s8
 from simbigflow.report.posterior import Posterior, read_posterior
-from simbigflow.store import PathLike, whole_file
+from simbigflow.store import PathLike, refuse_overwrite, whole_file
 
 __all__ = ["summary_table", "write_chain", "write_csv", "write_summary"]
 
@@ -17,10 +16,9 @@ QUANTILES = {"median": 0.5, "low_68": 0.16, "high_68": 0.84, "low_95": 0.025, "h
 
 
 def write_summary(posterior_path: PathLike, out_csv: PathLike) -> None:
-    """The summary of a posterior that has been through the guard but no mock challenge."""
-    posterior = read_posterior(posterior_path)
-    verdict = " ".join(posterior.warnings) or "Passed the guard. Coverage is untested."
-    write_csv(summary_table(posterior, verdict, {}), out_csv)
+    """The summary of a posterior that has had no tests on mocks: at best, it is not tested."""
+    refuse_overwrite(out_csv, posterior_path)
+    write_csv(summary_table(read_posterior(posterior_path), {}), out_csv)
 
 
 def write_csv(table: pd.DataFrame, path: PathLike) -> None:
@@ -29,10 +27,10 @@ def write_csv(table: pd.DataFrame, path: PathLike) -> None:
 
 
 def summary_table(
-    posterior: Posterior, verdict: str, weights: Mapping[str, Mapping[str, np.ndarray]]
+    posterior: Posterior, weights: Mapping[str, Mapping[str, np.ndarray]]
 ) -> pd.DataFrame:
     """A line for each parameter and S8, with central intervals, and again for each of `weights`."""
-    lines, shares = [], list(QUANTILES.values())
+    lines, shares, spreads = [], list(QUANTILES.values()), posterior.spreads
     for name in posterior.samples:
         line = {
             "parameter": name,
@@ -40,11 +38,13 @@ def summary_table(
         }
         line |= {
             "width_68": line["high_68"] - line["low_68"],
-            "prior_width_68": _prior_width(name, posterior.priors),
+            "prior_width_68": 2 * spreads[name].sigma if name in spreads else 0,
             "truth": posterior.truth.get(name),
             "k_max": posterior.k_max,
             "approximate": str(posterior.approximate).lower(),
-            "verdict": verdict,
+            "remark": posterior.remarks.get(name),
+            "outcome": posterior.verdict.outcome,
+            "verdict": posterior.verdict.headline,
         }
         for kind, by_name in weights.items():
             if name in by_name:
@@ -57,19 +57,12 @@ def summary_table(
 
 
 def write_chain(posterior: Posterior, root: Path) -> None:
-    """The files that `getdist.loadMCSamples(root)` opens."""
+    """The files that `getdist.loadMCSamples(root)` opens. The chain's label is the verdict."""
     with tempfile.TemporaryDirectory(dir=root.parent, prefix=".partial-") as folder:
         names = posterior.free + ["S8"] * bool(np.ptp(posterior.samples["S8"]))
-        posterior.chain(names).saveAsText(f"{folder}/{root.name}")
+        chain = posterior.chain(names)
+        chain.label = posterior.verdict.headline
+        chain.properties.params["sampler"] = chain.sampler
+        chain.saveAsText(f"{folder}/{root.name}")
         for path in Path(folder).iterdir():
             path.replace(root.with_name(path.name))
-
-
-def _prior_width(name: str, priors: Mapping[str, Prior]) -> float:
-    low, high = QUANTILES["low_68"], QUANTILES["high_68"]
-    if name != "S8":
-        return priors[name].quantile(high) - priors[name].quantile(low)
-    # S8's prior follows from the other two, on a grid of equally likely cells.
-    shares = (np.arange(500) + 0.5) / 500
-    grids = ([priors[each].quantile(share) for share in shares] for each in ("omega_m", "sigma_8"))
-    return float(np.ptp(np.quantile(s8(*np.meshgrid(*grids)), [low, high])))

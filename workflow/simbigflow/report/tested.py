@@ -7,11 +7,16 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from simbigflow import store
+from simbigflow.parameters import COSMOLOGICAL, MIN_TESTED_SIMULATIONS
 from simbigflow.report.posterior import Posterior, read_posterior
-from simbigflow.validation.coverage import CENTRAL_68, HELD_OUT, MIN_SIMULATIONS, coverage_table
+from simbigflow.validation.coverage import CENTRAL_68, HELD_OUT, coverage_table
+from simbigflow.validation.mock_tests import MIN_SUITE_SIMULATIONS, faults, mock_findings
+from simbigflow.validation.observation_tests import prior_edges, simulation_range
+from simbigflow.validation.prior_spread import PriorSpread
 from simbigflow.validation.recalibration import Recalibration, cross_checked_pit
+from simbigflow.validation.verdict import Outcome, Verdict
 
-__all__ = ["Tested", "read_tested"]
+__all__ = ["Tested", "read_tested", "verdict_on"]
 
 RECALIBRATED = "held_out, recalibrated"
 
@@ -21,7 +26,8 @@ class Tested:
     """`recalibrated` and `bound` hold a weight for each sample, by parameter.
 
     The first is learned on held-out prior draws. The second is learned on the test suites, which
-    sit at one cosmology, so it only bounds what more simulations could give.
+    sit at one cosmology, so it only bounds what more simulations could give. Each is empty where
+    its simulations are too few.
     """
 
     posterior: Posterior
@@ -29,15 +35,6 @@ class Tested:
     coverage: pd.DataFrame
     recalibrated: dict[str, np.ndarray]
     bound: dict[str, np.ndarray]
-
-    @property
-    def verdict(self) -> str:
-        if self.posterior.warnings:
-            return " ".join(self.posterior.warnings)
-        simulations = self.mocks.query("suite == @HELD_OUT")["sim"].nunique()
-        if simulations < MIN_SIMULATIONS:
-            return f"Passed the guard. Coverage is untested: {simulations} held-out simulation(s)."
-        return f"Passed the guard, and the coverage test on {simulations} held-out simulations."
 
 
 def read_tested(
@@ -54,28 +51,64 @@ def read_tested(
         if high == low:
             continue
         own = _features(nbar, (high - low) / 2, median)[0]
-        pit, features, simulations = _evidence(held_out, name)
-        recalibrated[name] = Recalibration.fit(pit, features, simulations).weights(samples, own)
-        checked[f"{name}_pit"] = cross_checked_pit(pit, features, simulations)
-        if len(suites):
+        if _is_enough(held_out):
+            evidence = _evidence(held_out, name)
+            recalibrated[name] = Recalibration.fit(*evidence).weights(samples, own)
+            checked[f"{name}_pit"] = cross_checked_pit(*evidence)
+        if _is_enough(suites):
             # At one cosmology the median would give the truth away, so it is left out.
             pit, features, simulations = _evidence(suites, name)
             bound[name] = Recalibration.fit(pit, features[:, :2], simulations).weights(
                 samples, own[:2]
             )
 
+    judged = _judged(posterior)
     coverage = coverage_table(mocks)
-    failed = coverage[coverage["result"].isin(["too narrow", "too wide"])]
-    warnings = [
-        f"Coverage failed on {suite} mocks: "
-        + ", ".join(lines["parameter"] + " is " + lines["result"])
-        + "."
-        for suite, lines in failed.groupby("suite", sort=False)
+    coverage["result"] = [
+        _result(mocks[mocks["suite"] == suite], name, judged[name]) if name in judged else ""
+        for suite, name in zip(coverage["suite"], coverage["parameter"], strict=True)
     ]
-    # Only the PIT is known after recalibration, so the other columns are left blank.
-    after = coverage_table(checked).drop(columns=["bias", "bias_error", "rms_error", "sigma"])
-    posterior = replace(posterior, warnings=[*posterior.warnings, *warnings])
-    return Tested(posterior, mocks, pd.concat([coverage, after]), recalibrated, bound)
+    if recalibrated:
+        # Only the PIT is known after recalibration, so the other columns are left blank.
+        after = coverage_table(checked).drop(columns=["bias", "bias_error", "rms_error", "sigma"])
+        coverage = pd.concat([coverage, after])
+    posterior = replace(posterior, verdict=verdict_on(posterior, mocks))
+    return Tested(posterior, mocks, coverage, recalibrated, bound)
+
+
+def verdict_on(posterior: Posterior, mocks: pd.DataFrame) -> Verdict:
+    """Every test of an untested posterior, given the rows of its flow's mock challenge."""
+    likeness, _ = posterior.verdict.findings
+    findings = [
+        likeness,
+        *mock_findings(mocks, _judged(posterior)),
+        prior_edges(posterior.samples, posterior.spreads),
+    ]
+    if posterior.approximate and not posterior.truth:
+        findings.append(simulation_range(posterior.k_max, posterior.vectors))
+    by_remark = pd.Series(posterior.remarks, dtype=str)
+    notes = [
+        f"{remark}: {', '.join(names.index)}." for remark, names in by_remark.groupby(by_remark)
+    ]
+    if (mocks["suite"] == HELD_OUT).all():
+        notes.append("there is no test suite, so nothing shows how much the mocks' model matters.")
+    return Verdict(tuple(findings), tuple(notes))
+
+
+def _judged(posterior: Posterior) -> dict[str, PriorSpread]:
+    """The free cosmological parameters and S8 or, if there are none, all that are free."""
+    spreads = posterior.spreads
+    return {name: spreads[name] for name in (*COSMOLOGICAL, "S8") if name in spreads} or spreads
+
+
+def _result(mocks: pd.DataFrame, name: str, spread: PriorSpread) -> str:
+    least = MIN_TESTED_SIMULATIONS if mocks["suite"].iloc[0] == HELD_OUT else MIN_SUITE_SIMULATIONS
+    otherwise = Outcome.PASSED if mocks["sim"].nunique() >= least else Outcome.NOT_TESTED
+    return ", ".join(faults(mocks, name, spread)) or otherwise
+
+
+def _is_enough(mocks: pd.DataFrame) -> bool:
+    return mocks.groupby(["suite", "sim"]).ngroups >= MIN_TESTED_SIMULATIONS
 
 
 def _features(nbar: ArrayLike, sigma: ArrayLike, median: ArrayLike) -> np.ndarray:

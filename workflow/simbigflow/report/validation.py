@@ -54,7 +54,7 @@ def plot_validation(tested: Tested, out: PathLike) -> None:
         top[-1].plot([], [], "o", ms=4, color=COLOURS[number % len(COLOURS)], label=label)
     top[-1].legend(loc="center", frameon=False, fontsize=8)
     top[-1].axis("off")
-    add_caveats(figure, tested.posterior.approximate, tested.posterior.warnings)
+    add_caveats(figure, tested.posterior.approximate, tested.posterior.verdict)
     save(figure, out)
 
 

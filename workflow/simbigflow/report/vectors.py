@@ -6,6 +6,7 @@ from matplotlib.figure import Figure
 
 from simbigflow import store
 from simbigflow.report.style import INNER, OUTER, PLAIN, TRUTH, add_caveats, save
+from simbigflow.validation.verdict import Verdict
 
 __all__ = ["plot_vectors"]
 
@@ -15,6 +16,7 @@ def plot_vectors(
     mocks: store.PathLike,
     k_max: float,
     label: str,
+    verdict: Verdict,
     out: store.PathLike,
 ) -> None:
     """Each vector of the observation, over those of up to 100 rows of the table `mocks`."""
@@ -49,5 +51,5 @@ def plot_vectors(
         [], [], color=OUTER if len(table) > 40 else INNER, label=f"{len(table)} {label}"
     )
     figure.axes[0].legend(fontsize=9)
-    add_caveats(figure, store.read_metadata(mocks)["approximate"])
+    add_caveats(figure, store.read_metadata(mocks)["approximate"], verdict)
     save(figure, out)

@@ -2,20 +2,14 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
 
-from simbigflow.parameters import COSMOLOGICAL, NAMES
-
-__all__ = ["CENTRAL_68",
-    "HELD_OUT", "MIN_SIMULATIONS", "compare_with_truth", "coverage_table", "mean_and_error",
+__all__ = [
+    "CENTRAL_68", "HELD_OUT", "compare_with_truth", "coverage_table", "mean_and_error", "pulls",
     "tarp_credibility",
 ]  # fmt: skip
 
 HELD_OUT = "held_out"
 CENTRAL_68 = (0.16, 0.5, 0.84)  # the quantiles of its ends, with the median between
-MIN_SIMULATIONS = 8  # for a test to count
-_FALSE_ALARMS = 0.01  # for each suite, over its 5 cosmological parameters and 2 levels
-_TOLERANCE = 0.02  # a miss this small passes, however significant
 
 
 def compare_with_truth(draws: np.ndarray, truth: np.ndarray) -> dict[str, np.ndarray]:
@@ -44,18 +38,16 @@ def mean_and_error(values: np.ndarray, simulations: np.ndarray) -> tuple[float, 
 
 
 def coverage_table(mocks: pd.DataFrame) -> pd.DataFrame:
-    """A line for each suite and free parameter of a mock challenge. `bias` is in posterior sigmas.
-
-    A suite at one cosmology should over-cover, so only the held-out mocks can be `too wide`.
-    """
+    """A line for each suite and free parameter of a mock challenge; `bias` is in sigmas."""
+    names = [column.removesuffix("_pit") for column in mocks if column.endswith("_pit")]
     lines = []
     for suite, rows in mocks.groupby("suite", sort=False):
         sims = rows["sim"].to_numpy()
-        for name in (*NAMES, "S8"):
+        for name in names:
             truth, pit, median, sigma = (
                 rows[f"{name}_{key}"].to_numpy() for key in ("truth", "pit", "median", "sigma")
             )
-            if not sigma.all():
+            if not sigma.any():
                 continue
             line = {
                 "suite": suite,
@@ -67,22 +59,13 @@ def coverage_table(mocks: pd.DataFrame) -> pd.DataFrame:
                 share, error = mean_and_error(np.abs(pit - 0.5) < level / 200, sims)
                 binomial = np.sqrt(level * (100 - level) / len(sims)) / 100
                 line |= {f"coverage_{level}": share, f"error_{level}": np.maximum(error, binomial)}
-            line["bias"], line["bias_error"] = mean_and_error((median - truth) / sigma, sims)
+            line["bias"], line["bias_error"] = mean_and_error(pulls(rows, name), sims)
             line["rms_error"] = np.sqrt(np.mean((median - truth) ** 2))
-            line["sigma"] = np.median(sigma)
-            lines.append(line | {"result": _result(line) if name in COSMOLOGICAL else ""})
+            lines.append(line | {"sigma": np.median(sigma)})
     return pd.DataFrame(lines)
 
 
-def _result(line: dict) -> str:
-    if line["simulations"] < MIN_SIMULATIONS:
-        return "too few simulations"
-    errors = stats.t.isf(_FALSE_ALARMS / (4 * len(COSMOLOGICAL)), line["simulations"] - 1)
-    for level in (68, 95):
-        miss = line[f"coverage_{level}"] - level / 100
-        if abs(miss) > max(errors * line[f"error_{level}"], _TOLERANCE):
-            if miss < 0:
-                return "too narrow"
-            if line["suite"] == HELD_OUT:
-                return "too wide"
-    return "passed"
+def pulls(mocks: pd.DataFrame, name: str) -> np.ndarray:
+    """(median - truth) / sigma, within +-100 so that a collapsed posterior has one too."""
+    error = (mocks[f"{name}_median"] - mocks[f"{name}_truth"]).to_numpy()
+    return np.clip(error / np.maximum(mocks[f"{name}_sigma"].to_numpy(), 1e-30), -100, 100)

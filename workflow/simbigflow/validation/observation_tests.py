@@ -1,0 +1,79 @@
+"""The tests that look at one observation and its posterior."""
+
+from collections.abc import Mapping, Sequence
+
+import numpy as np
+
+from simbigflow.validation.prior_spread import MEASURED, PriorSpread
+from simbigflow.validation.verdict import Finding, Outcome
+
+__all__ = ["NO_MOCK_TESTS", "like_the_mocks", "prior_edges", "remarks", "simulation_range"]
+
+HEADLINE = ("omega_m", "sigma_8")
+# Where the built-in simulation has been shown to match N-body runs (docs/simulation.md).
+_PROVED_K_MAX, _PROVED_VECTORS = 0.25, {"p0", "p2", "p4"}
+
+NO_MOCK_TESTS = Finding(
+    "coverage",
+    "Do the intervals hold the truth as often as they claim?",
+    Outcome.NOT_TESTED,
+    "No mocks were tried.",
+    "Run the workflow's default target, which tests the flow on mocks.",
+)
+
+
+def like_the_mocks(objections: Sequence[str]) -> Finding:
+    """From the guard's `objections`."""
+    return Finding(
+        "likeness to the mocks",
+        "Is the observation like the training mocks?",
+        Outcome.FAILED if objections else Outcome.PASSED,
+        f"No: {'; '.join(objections)}." if objections else "It lies among 99% of them.",
+        "The posterior is UNRELIABLE. See that the catalog, its weights and the masks belong "
+        "together; then widen the priors, or lower k_max.",
+    )
+
+
+def prior_edges(samples: Mapping[str, np.ndarray], spreads: Mapping[str, PriorSpread]) -> Finding:
+    """Other parameters are so weakly measured that an edge means little. They get `remarks`."""
+    names = [name for name in HEADLINE if name in spreads]
+    found = [
+        f"{name} piles up at the {side} edge of its prior."
+        for name in names
+        if (side := spreads[name].edge(samples[name]))
+    ]
+    return Finding(
+        "prior edges",
+        "Do the priors of omega_m and sigma_8 reach past the posterior?",
+        Outcome.NOT_TESTED if found else Outcome.PASSED,
+        " ".join(found) or "Neither piles up within a sigma of an edge.",
+        "The truth may lie beyond it, where no mock can test it. Widen that prior, or quote a "
+        "limit in place of an interval.",
+    )
+
+
+def remarks(
+    samples: Mapping[str, np.ndarray], spreads: Mapping[str, PriorSpread]
+) -> dict[str, str]:
+    """For each parameter whose interval says more of the prior than of the data, how so."""
+    found = {}
+    for name, spread in spreads.items():
+        if side := spread.edge(samples[name]):
+            found[name] = f"at the {side} edge of the prior"
+        elif spread.narrowing(samples[name]) > MEASURED:
+            found[name] = "not measured"
+    return found
+
+
+def simulation_range(k_max: float, vectors: Sequence[str]) -> Finding:
+    """For real data analysed with the built-in simulation."""
+    beyond = [name for name in vectors if name not in _PROVED_VECTORS]
+    beyond += [f"k up to {k_max:g}"] * (k_max > _PROVED_K_MAX)
+    figure = f"It has been compared with them for the power spectrum to k = {_PROVED_K_MAX}"
+    return Finding(
+        "built-in simulation",
+        "Is the built-in simulation used only where it is known to match N-body runs?",
+        Outcome.NOT_TESTED if beyond else Outcome.PASSED,
+        figure + (f", and this analysis uses {', '.join(beyond)}." if beyond else "."),
+        "Stay within that range, or train on N-body halos.",
+    )

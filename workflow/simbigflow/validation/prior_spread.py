@@ -1,0 +1,54 @@
+"""How widely the prior spreads a parameter, and a posterior measured against that."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+
+import numpy as np
+
+from simbigflow.parameters import Prior, s8
+from simbigflow.validation.coverage import CENTRAL_68
+
+__all__ = ["MEASURED", "PriorSpread", "prior_spreads"]
+
+MEASURED = 0.85  # a parameter is measured if its error is under this share of the prior's
+_SHARES = np.linspace(0, 1, 501)
+_AT_EDGE = np.exp(-0.5)  # of the peak: a Gaussian's density one sigma from it
+_PILED_UP = 1.5  # times the prior's density
+
+
+@dataclass(frozen=True)
+class PriorSpread:
+    """The prior's `quantiles`, in even steps from one end to the other."""
+
+    quantiles: np.ndarray
+
+    @property
+    def sigma(self) -> float:
+        """Half the width of the central 68%."""
+        return float(np.ptp(np.interp(CENTRAL_68, _SHARES, self.quantiles)) / 2)
+
+    def share_below(self, values: np.ndarray) -> np.ndarray:
+        return np.clip(np.interp(values, self.quantiles, _SHARES), 1e-6, 1 - 1e-6)
+
+    def narrowing(self, samples: np.ndarray) -> float:
+        """The posterior's 68% width over the prior's."""
+        return float(np.ptp(np.quantile(samples, CENTRAL_68)) / 2 / self.sigma)
+
+    def edge(self, samples: np.ndarray) -> str | None:
+        """`lower` or `upper`, if the likelihood peaks beyond that end or within a sigma of it."""
+        shares = self.share_below(samples)
+        bins = int(np.clip(3 / max(shares.std(), 1e-4), 10, 10_000))
+        density = np.histogram(shares, bins, (0, 1), density=True)[0]
+        side, at_edge = max(("lower", density[0]), ("upper", density[-1]), key=lambda end: end[1])
+        return side if at_edge > max(_AT_EDGE * density.max(), _PILED_UP) else None
+
+
+def prior_spreads(priors: Mapping[str, Prior]) -> dict[str, PriorSpread]:
+    """Of each free parameter, and of S8 unless both of its parts are fixed."""
+    grids = {
+        name: np.array([prior.quantile(share) for share in _SHARES])
+        for name, prior in priors.items()
+    }
+    middles = ((grids[name][1:] + grids[name][:-1]) / 2 for name in ("omega_m", "sigma_8"))
+    grids["S8"] = np.quantile(s8(*np.meshgrid(*middles)), _SHARES)
+    return {name: PriorSpread(grid) for name, grid in grids.items() if np.ptp(grid) > 0}
