@@ -59,6 +59,11 @@ def test_real_cmass_passes_unchanged(weights, match_nz, cmass, boss, read):
     assert np.array_equal(found.weight, kept[weights].prod(axis=1))
 
 
+@pytest.mark.parametrize("decimals", [3, 4])
+def test_rounded_redshifts_are_not_gaps(decimals, cmass, boss, read):
+    read(cmass.round({"RA": 4, "DEC": 4, "Z": decimals}), boss)
+
+
 def without_close_pairs(t):
     return t.drop(close_pairs(t.RA, t.DEC, 62)[:, 0])
 

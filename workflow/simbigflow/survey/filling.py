@@ -144,9 +144,11 @@ class Filling:
             inside = below[last[gap]] - below[first[gap]]
             if (share := inside / present.total) < least:
                 continue
+            span = values[first[gap]], values[last[gap] - 1]
+            if _is_rounding(span[1] - span[0], edges[1:-1]):
+                continue
             variance = 1 / inside + self._clustering(share)
             if _sigmas(np.zeros(1), share * absent.total, variance)[0] > _SIGMAS:
-                span = values[first[gap]], values[last[gap] - 1]
                 return Region(_place({axis: span}), share, contrast)
         return None
 
@@ -216,6 +218,12 @@ def _sigmas(count: np.ndarray, mean: np.ndarray, variance: np.ndarray) -> np.nda
     shape, excess = 1 / variance, np.log(np.maximum(count, 1e-9) / mean)
     deviance = 2 * (count * excess - (count + shape) * np.log((count + shape) / (mean + shape)))
     return np.where(excess > 0, excess / np.sqrt(variance + 1 / mean), np.sqrt(np.abs(deviance)))
+
+
+def _is_rounding(width: float, ordered: np.ndarray) -> bool:
+    """Whether a gap of this width is just the last decimal of the `ordered` values."""
+    steps = np.diff(ordered)
+    return bool(np.count_nonzero(steps) > 10 and width < 1.5 * np.median(steps[steps > 0]))
 
 
 def _western_edge(ra: np.ndarray) -> float:
