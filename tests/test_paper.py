@@ -1,10 +1,12 @@
 """config/paper.yaml on a miniature Quijote and BOSS, with its downloads from a local server."""
 
 import gzip
+import os
+import re
 import shutil
 import threading
 from contextlib import contextmanager
-from dataclasses import astuple
+from dataclasses import asdict, astuple, replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -20,7 +22,7 @@ from simbigflow.cosmology import FIDUCIAL, Cosmology
 from simbigflow.errors import InputError
 from simbigflow.halos.finder import PROGRAM
 from simbigflow.pipeline import download
-from workflows import Workflow
+from workflows import TABLE, Workflow
 
 COSMOLOGIES = [
     Cosmology(0.15 + 0.05 * i, 0.035 + 0.004 * i, 0.85 - 0.04 * i, 0.85 + 0.03 * i, 0.65 + 0.04 * i)
@@ -43,7 +45,10 @@ def serving(folder, handler=Quiet):
 
 
 def miniature(folder):
-    """Box 6 has only a snapshot. One veto and the cosmologies are only on the server."""
+    """Box 6 has only a snapshot, and a suite of its own.
+
+    One veto and the cosmologies are only on the server.
+    """
     quijote, boss, web = folder / "Quijote files", folder / "boss", folder / "web"
     for number, cosmology in enumerate(COSMOLOGIES[:6]):
         halos = scattered_halos(6000, seed=number, cosmology=cosmology)
@@ -79,13 +84,9 @@ def paper(folder, url):
         quijote_dir="Quijote files",
         boss_dir="boss",
         downloads=dict.fromkeys(full["downloads"], url),
-        training={
-            "simulations": ["0-6"],
-            "skip": [] if HAS_ROCKSTAR else [6],
-            "draws": 3,
-            "box_size": 250,
-        },
-        test_suites=[suite | {"simulations": 1, "draws": 2} for suite in full["test_suites"]],
+        training={"simulations": ["0-5"], "draws": 3, "box_size": 250},
+        test_suites=[suite | {"simulations": 1, "draws": 2} for suite in full["test_suites"]]
+        + [full["training"] | {"name": "found", "simulations": [6], "draws": 3}] * HAS_ROCKSTAR,
         **{key: tiny[key] for key in ("k_max", "measurement", "inference", "validation")},
     )
 
@@ -107,12 +108,16 @@ def test_the_papers_config_runs_to_a_posterior(finished):
     tables = finished.results / "tables/power"
     training = pd.read_parquet(tables / "training.parquet")
     assert (training.omega_m == [COSMOLOGIES[sim].omega_m for sim in training.sim]).all()
+    floor = store.read_metadata(tables / "training.parquet")["mass_floor"]
+    assert [floor["lowest"], floor["highest"]] == pytest.approx([10**12.3] * 2, rel=0.03)
+    assert f"training: the boxes' halos end at {floor['lowest']:.2e}" in finished.checked
     assert pd.read_parquet(tables / "fof.parquet").eta_cen.tolist() == [0.2, 0.2]
     assert pd.read_parquet(tables / "rockstar.parquet").logMmin.between(13.027, 13.033).all()
 
     observed = pd.read_parquet(finished.results / "catalogs/observation/0/0.parquet")
-    assert len(observed) == np.sum((finished.catalog["Z"] > 0.45) & (finished.catalog["Z"] < 0.6))
-    assert observed.weight.to_numpy() == pytest.approx(1.1 * 1.2)
+    real = finished.catalog[(finished.catalog["Z"] > 0.45) & (finished.catalog["Z"] < 0.6)]
+    weight = np.asarray(real["WEIGHT_SYSTOT"] * real["WEIGHT_NOZ"])
+    assert np.sort(observed.weight) == pytest.approx(np.sort(weight))
     assert not store.read_metadata(finished.results / "inference/power/kmax-0.1/posterior.parquet")[
         "approximate"
     ]
@@ -121,9 +126,9 @@ def test_the_papers_config_runs_to_a_posterior(finished):
 
 @pytest.mark.skipif(not HAS_ROCKSTAR, reason="rockstar-galaxies is not on PATH")
 def test_a_box_goes_from_its_snapshot_through_rockstar(finished):
-    halos = pd.read_parquet(finished.results / "halos/training/6.parquet")
+    halos = pd.read_parquet(finished.results / "halos/found/6.parquet")
     assert np.sum(halos.mass > 2e14) == pytest.approx(300, abs=3)
-    assert (finished.results / "power/training/6/2.parquet").exists()
+    assert (finished.results / "power/found/6/2.parquet").exists()
 
 
 def test_missing_sources_never_keep_old_settings_alive(finished, tmp_path):
@@ -197,6 +202,42 @@ def test_check_lists_every_fault_at_once_and_a_run_names_the_first(tmp_path):
     assert "3/out_3_pid.list: its header contradicts" in more
     assert "Traceback" not in output + more
     assert not list(workflow.results.rglob("*.parquet"))
+
+
+@pytest.mark.parametrize("fault", ["identical", "mass floor differs"])
+def test_boxes_are_compared_by_check_and_by_the_run(fault, tmp_path):
+    first = scattered_halos(3000)
+    second = first if fault == "identical" else scattered_halos(3000, seed=1, mass=1e13)
+    for number, halos in enumerate([first, second, scattered_halos(3000, seed=2)]):
+        write_rockstar(tmp_path / f"{number}.list", halos, pid=-1)
+    workflow = Workflow(
+        tmp_path,
+        training={"halos": "{sim}.list", "simulations": 3, "draws": 1},
+        priors=asdict(FIDUCIAL),
+        survey={"geometry": "box"},
+    )
+    for target in ("check", workflow.target(TABLE)):
+        status, output = workflow.attempt(target)
+        assert status != 0 and re.search(f"training: .*{fault}", output), output[-3000:]
+
+
+def test_check_compares_the_boxes_with_the_prior(tmp_path):
+    boxes = [replace(box, h=0.66 + 0.006 * number) for number, box in enumerate(COSMOLOGIES)]
+    pd.DataFrame(map(asdict, boxes)).to_csv(tmp_path / "boxes.csv")
+    training = {"halos": "{sim}.list", "cosmologies": "boxes.csv", "simulations": 7}
+    status, output = Workflow(tmp_path, training=training).attempt("check")
+    assert status != 0 and "boxes.csv: h does not follow its prior [0.5, 0.9]" in output
+
+
+def test_a_download_follows_the_umask(tmp_path):
+    (tmp_path / "mask.ply").write_text("0 polygons")
+    previous = os.umask(0o027)
+    try:
+        with serving(tmp_path) as url:
+            download.download(url + "mask.ply", tmp_path / "boss/mask.ply")
+    finally:
+        assert os.umask(previous) == 0o027
+    assert (tmp_path / "boss/mask.ply").stat().st_mode & 0o777 == 0o640
 
 
 @pytest.mark.parametrize("failures", [1, 99])

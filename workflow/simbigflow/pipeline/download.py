@@ -1,5 +1,6 @@
 """Fetch a public input file."""
 
+import os
 from pathlib import Path
 
 import pooch
@@ -20,3 +21,6 @@ def download(url: str, path: PathLike) -> None:
         source.fetch(name, progressbar=True)
     except OSError as error:
         raise InputError(f"{path}: could not be fetched from {url}: {error}") from error
+    # pooch's scratch file is private, and keeps its mode when it is renamed.
+    os.umask(umask := os.umask(0o077))
+    Path(path).chmod(0o666 & ~umask)
