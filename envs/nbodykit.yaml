@@ -1,17 +1,17 @@
-# nbodykit needs an old numpy, MPI, and compilers: two of its dependencies fetch and build C code.
+# nbodykit needs an old numpy, MPI and compilers. nbodykit.post-deploy.sh builds it.
 channels: [conda-forge]
 dependencies:
-  - python=3.8
-  - numpy<1.24
-  - scipy<1.11
-  - astropy<5.3
-  - cython<3
-  - mpi4py<4
-  - mpich
+  - python=3.8.20
+  - numpy=1.23.5
+  - scipy=1.10.1
+  - astropy=5.2.2
+  - cython=0.29.37
+  - mpi4py=3.1.4
+  - mpich=4.3.2
   - gsl
   - c-compiler
   - fortran-compiler
   - make
   - pip
-  - pip:
-      - nbodykit==0.3.16
+  - setuptools
+  - wheel
