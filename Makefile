@@ -2,7 +2,7 @@ PYTHON ?= python3
 CORES ?= all
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test test-slow test-slurm bench lint install
+.PHONY: run test test-slow test-slurm bench schema lint install
 
 run: install
 	.venv/bin/snakemake --cores $(CORES) $(ARGS)
@@ -19,6 +19,9 @@ test-slurm: install
 
 bench: install
 	.venv/bin/python benchmarks/run.py $(ARGS)
+
+schema: install
+	.venv/bin/python -c 'from simbigflow.config.load import schema; print(schema(), end="")' > config/schema.yaml
 
 lint: install
 	.venv/bin/ruff check .

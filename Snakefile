@@ -2,10 +2,13 @@
 
 from pathlib import Path
 
+from snakemake.utils import min_version
+
+from simbigflow.config.load import parse_config
 from simbigflow.errors import plain_errors
-from simbigflow.pipeline.config import checked_config
 from simbigflow.pipeline.plan import Plan
 
+min_version("9.27")
 ROOT = Path(workflow.snakefile).parent
 
 
@@ -14,21 +17,19 @@ configfile: ROOT / "config/config.yaml"
 configfile: Path(workflow.basedir, "config/config.yaml")
 
 
+# It has every job's inputs, outputs and settings: see workflow/simbigflow/pipeline/plan.py.
 with plain_errors():
-    PLAN = Plan(checked_config(config, ROOT / "config/schema.yaml"))
-RESULTS = PLAN.results
-SUITES = PLAN.suites
+    PLAN = Plan(parse_config(config))
+PATHS = PLAN.paths
 for note in PLAN.notes:
     logger.warning(note)
 
 
 include: "rules/common.smk"
 include: "rules/runtime.smk"
-include: "rules/settings.smk"
 include: "rules/inputs.smk"
 include: "rules/survey.smk"
 include: "rules/halos.smk"
-include: "rules/catalogs.smk"
 include: "rules/statistics.smk"
 include: "rules/inference.smk"
 include: "rules/validation.smk"
@@ -40,23 +41,30 @@ rule all:
     """The report, and all that it needs."""
     default_target: True
     input:
-        rules.report.output,
+        target(PLAN.report()),
 
 
 rule posteriors:
     """Posterior samples for each analysis and k_max, with no tests or plots."""
     input:
-        for_each_posterior("posterior.parquet"),
+        target(*(PLAN.posterior(*each) for each in PLAN.posteriors)),
 
 
 rule tables:
     """The forward model alone: the table of every suite."""
     input:
-        collect(rules.table.output, analysis=PLAN.analyses, suite=SUITES),
+        target(
+            *(
+                PLAN.table(each, suite)
+                for each in PLAN.config.analyses
+                for suite in PLAN.suite_names
+            )
+        ),
 
 
 onstart:
     claim_results()
+    confirm_replacing()
 
 
 onsuccess:

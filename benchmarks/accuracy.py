@@ -1,10 +1,7 @@
 """The error and coverage of a recipe on held-out simulations of a training table."""
 
 import argparse
-import tempfile
 import time
-
-import pandas as pd
 
 from simbigflow.inference import train
 from simbigflow.inference.challenge import challenge
@@ -26,10 +23,8 @@ def main():
         options.table, options.k_max, recipe=options.recipe, held_out=0 if options.test else 0.125
     )
     print(f"{time.process_time() - began:.0f} s of CPU on {model.provenance['rows']} rows")
-    with tempfile.NamedTemporaryFile(suffix=".parquet") as out:
-        sources = (None, {"test": options.test}) if options.test else (options.table, {})
-        challenge(model, *sources, out.name, samples=300)
-        mocks = pd.read_parquet(out.name)
+    sources = (None, {"test": options.test}) if options.test else (options.table, {})
+    mocks = challenge(model, *sources, samples=300).to_pandas()
     for label, rows in (
         ("all", mocks),
         ("CMASS density", mocks[mocks.nbar.between(2.5e-4, 4.5e-4)]),

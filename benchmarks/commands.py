@@ -1,7 +1,5 @@
 """Commands as whole processes, and the readers on large files."""
 
-from dataclasses import asdict
-
 import numpy as np
 import pandas as pd
 from scene import CMASS_HOD, CUTS
@@ -17,7 +15,7 @@ def commands(scene, report):
     report.row("`simbigflow --help`", *process("simbigflow", "--help"))
     report.row("`simbigflow init`", *process("simbigflow", "init", scene.folder / "new"))
     table, out = scene.folder / "row.csv", scene.folder / "out"
-    pd.DataFrame([asdict(FIDUCIAL) | CMASS_HOD]).to_csv(table, index=False)
+    pd.DataFrame([FIDUCIAL.values() | CMASS_HOD]).to_csv(table, index=False)
     cases = {"box-power": ("one row", table)}
     if scene.boss:
         files = scene.boss / "galaxies.fits.gz", scene.boss / "randoms.fits.gz"

@@ -2,17 +2,15 @@
 
 import shutil
 import time
-from dataclasses import asdict
 
-import numpy as np
 import pandas as pd
 import yaml
 from scene import CMASS_HOD, DESIGN, many_halos
 from timing import process
 
-from simbigflow import store
-from simbigflow.cosmology import FIDUCIAL
-from simbigflow.pipeline.jobs import usage_in
+from simbigflow import load_config, store
+from simbigflow.cosmology import FIDUCIAL, Cosmology
+from simbigflow.pipeline.plan import Plan
 from simbigflow.workdir import WORKFLOW
 
 PAPER = yaml.safe_load((WORKFLOW / "config/laptop.yaml").read_text())["priors"]
@@ -31,7 +29,7 @@ def ready_halos(folder, cosmologies, priors, boxes):
         many_halos(cosmology, number).save(folder / f"box{number}.parquet")
     for sim in range(boxes):
         (folder / f"{sim}.parquet").symlink_to(f"box{sim % len(cosmologies)}.parquet")
-    rows = [asdict(cosmologies[sim % len(cosmologies)]) for sim in range(boxes)]
+    rows = [cosmologies[sim % len(cosmologies)].values() for sim in range(boxes)]
     pd.DataFrame(rows).to_csv(folder / "cosmologies.csv", index=False)
     training = {"halos": "{sim}.parquet", "cosmologies": "cosmologies.csv", "draws": 10}
     config = {
@@ -55,7 +53,7 @@ def mocks(scene, report):
     """500 mocks through Snakemake, from 50 ready boxes to P_ell on disk"""
     cases = {
         "CMASS density": ([FIDUCIAL], CMASS_HOD),
-        "the whole prior": ([DESIGN.cosmology(number) for number in range(8)], PAPER),
+        "the whole prior": ([Cosmology.of(DESIGN.values(number)) for number in range(8)], PAPER),
     }
     for name, (cosmologies, priors) in cases.items():
         folder = scene.folder / name
@@ -76,7 +74,7 @@ def mocks(scene, report):
 
 
 def rules(scene, report):
-    """Each rule's slowest job, in a run of 8 boxes with 10 draws from the paper's prior"""
+    """Each rule's slowest job by the clock, with 8 boxes of 10 draws from the paper's prior"""
     folder, cache = scene.folder / "rules", scene.folder / "compiled"
     folder.mkdir()
     config = {
@@ -90,13 +88,13 @@ def rules(scene, report):
     for _ in ("cold", "warm"):
         shutil.rmtree(folder / "results", ignore_errors=True)
         snakemake(folder, config, "--cores", "1", base=base, cache=cache)
-        jobs = {path.stem: [path, *path.rglob("*.log")] for path in folder.glob("results/logs/*")}
-        runs.append(
-            {
-                rule: np.max([usage_in(log) for log in logs if log.is_file()], axis=0)
-                for rule, logs in sorted(jobs.items())
-            }
+        timed = folder / "results/benchmarks"
+        jobs = pd.concat(
+            pd.read_csv(path, sep="\t").assign(rule=path.relative_to(timed).parts[0].split(".")[0])
+            for path in timed.rglob("*.tsv")
         )
+        slowest = jobs.groupby("rule")[["s", "max_rss"]].max()
+        runs.append(dict(zip(slowest.index, slowest.to_numpy(), strict=True)))
     for rule, (seconds, megabytes) in runs[1].items():
         cold = f"{runs[0][rule][0] / report.unit:.3g} F in a first run, which compiles"
         report.row(f"`{rule}`", seconds, megabytes, cold)
@@ -141,10 +139,16 @@ def planning(scene, report):
     columns, about = store.read_columns(
         folder / "results/power/training/0/0.parquet", "measurement"
     )
-    for number in range(10, 20_000):
-        address = about["address"] | {"simulation": number // 10, "draw": number % 10}
-        path = folder / f"results/power/training/{number // 10}/{number % 10}.parquet"
-        store.write_columns(path, columns, "measurement", about | {"address": address})
+    plan = Plan(load_config(config, {"results": folder / "results"}))
+    for sim in range(1, 2000):
+        (result,) = plan.measure("training", str(sim)).results
+        box = about["box"] | {"digest": str(sim)}
+        for draw, path in enumerate(result.files):
+            address = about["address"] | {"simulation": sim, "draw": draw}
+            store.write_columns(
+                path, columns, "measurement", about | {"address": address, "box": box}
+            )
+        plan.records.write(result, result.provenance())
     seconds, megabytes = snakemake(
         folder, config, "--cores", "1", "results/tables/power/training.parquet"
     )

@@ -10,11 +10,11 @@ from quijote_phases import white_modes
 from scipy.stats import theilslopes
 from tqdm.contrib.concurrent import process_map
 
-from simbigflow.cosmology import Cosmology
+from simbigflow.cosmology import COSMOLOGICAL, Cosmology
+from simbigflow.forward.box_power import spectrum_of
 from simbigflow.galaxies.populate import Hosts
 from simbigflow.halos.simulation import simulate
-from simbigflow.parameters import COSMOLOGICAL, PAPER_PRIORS
-from simbigflow.pipeline.box_power import spectrum_of
+from simbigflow.standard import PAPER_PRIORS
 
 BANDS = np.array([0.03, *np.arange(0.05, 0.501, 0.05)])
 K_MAX = 0.25

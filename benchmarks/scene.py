@@ -11,7 +11,6 @@ from simbigflow.galaxies.populate import Hosts
 from simbigflow.halos.calibration import Calibration
 from simbigflow.halos.simulation import simulate
 from simbigflow.halos.sources import BuiltinSource
-from simbigflow.parameters import PAPER_PRIORS
 from simbigflow.seeds import Seeds
 from simbigflow.statistics.window import Window, shell_randoms
 from simbigflow.survey.footprint import write_builtin_masks
@@ -21,7 +20,7 @@ from simbigflow.survey.placement import SIMBIG_PLACEMENT
 from simbigflow.survey.sky import Cuts, directions
 
 CUTS = Cuts((-25, 28), (-6, 90), (0.45, 0.6))
-DESIGN = BuiltinSource(PAPER_PRIORS, 7, "benchmark", 1000, 0.5)
+DESIGN = BuiltinSource(seed=7, suite="benchmark")
 # Reid et al. (2014), with logMmin raised to give CMASS South's 110,000 galaxies.
 CMASS_HOD = {
     "logMmin": 13.15, "sigma_logM": 0.38, "logM0": 13.27, "logM1": 14.08, "alpha": 0.76,

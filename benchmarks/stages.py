@@ -11,7 +11,7 @@ from timing import cpu
 from simbigflow.cosmology import FIDUCIAL
 from simbigflow.galaxies.populate import Hosts
 from simbigflow.halos.simulation import simulate
-from simbigflow.parameters import HOD, PAPER_PRIORS
+from simbigflow.standard import HOD, PAPER_PRIORS
 from simbigflow.statistics import bispectrum, marked, power, skew
 from simbigflow.survey.catalog import Catalog
 from simbigflow.survey.geometry import Geometry
@@ -36,7 +36,7 @@ def stages(scene, report):
     """Each stage in the process"""
     simulate(FIDUCIAL, np.random.default_rng(0), 100)
     # Each is new to CAMB, whose results are cached.
-    boxes = [partial(DESIGN.halos, number) for number in range(100, 104)]
+    boxes = [partial(DESIGN.halos, number, DESIGN.values(number)) for number in range(100, 104)]
     times = [cpu(box, 1) for box in boxes]
     spread = f"{min(times) / report.unit:.1f} to {max(times) / report.unit:.1f}"
     report.row("built-in box, mean of 4 cosmologies", np.mean(times), peak(boxes[0]), spread)

@@ -2,12 +2,12 @@
 
 --ours: the residuals of `simbigflow box-power QUIJOTE.parquet`.
 --same-phases: those of boxes that start from Quijote's own random numbers.
---halos: train a flow on a folder of built-in halos, and give it Quijote's spectra and ours.
+--boxes: train a flow on so many built-in boxes that end at Quijote's floor,
+    and give it Quijote's spectra and ours.
 """
 
 import argparse
 import tempfile
-from dataclasses import asdict
 from functools import partial
 from itertools import pairwise
 from pathlib import Path
@@ -17,11 +17,14 @@ import pandas as pd
 from quijote_spectra import BANDS, FITTED, K_MAX, built_in, by_simulation, residuals, trends
 from tqdm.contrib.concurrent import process_map
 
+from simbigflow.cosmology import Cosmology
+from simbigflow.forward.box_power import spectrum_of
 from simbigflow.galaxies.populate import Hosts
 from simbigflow.halos.calibration import Calibration
-from simbigflow.halos.catalog import Halos
-from simbigflow.parameters import HOD, PAPER_PRIORS
-from simbigflow.pipeline.box_power import spectrum_of
+from simbigflow.halos.simulation import simulate
+from simbigflow.halos.sources import BuiltinSource
+from simbigflow.seeds import Seeds
+from simbigflow.standard import HOD, PAPER_PRIORS
 
 DRAWS = 10
 
@@ -39,14 +42,15 @@ def print_residuals(title, ours, quijote):
         print(f"{label}:", "{:+.1%} ({:+.1%} to {:+.1%})".format(*change))
 
 
-def training_rows(k, path):
-    halos, sim = Halos.load(path), int(path.stem)
+def training_rows(k, sim):
+    cosmology = Cosmology.of(BuiltinSource().values(sim))
+    halos = simulate(cosmology, Seeds(1, "training", sim).stream("halos"))
     hosts, rng, rows = Hosts(halos), np.random.default_rng(sim), []
     for _ in range(DRAWS):
         hod = {name: PAPER_PRIORS[name].quantile(rng.random()) for name in HOD}
         if len((galaxies := hosts.populate(hod, rng)).host) >= 1000:
             spectrum = spectrum_of(galaxies, halos.cosmology, k)
-            rows.append({"sim": sim, **asdict(halos.cosmology), **hod, **spectrum})
+            rows.append({"sim": sim, **halos.cosmology.values(), **hod, **spectrum})
     return pd.DataFrame(rows)
 
 
@@ -61,14 +65,13 @@ def write_like_quijote(table, k, path):
     return path
 
 
-def print_posteriors(tests, folder, cores):
+def print_posteriors(tests, boxes, cores):
     k = next(k[k < K_MAX + 0.005] for k in tests["Quijote"].k)
-    paths = sorted(folder.glob("[0-9]*.parquet"))
-    training = pd.concat(process_map(partial(training_rows, k), paths, max_workers=cores))
+    training = pd.concat(process_map(partial(training_rows, k), range(boxes), max_workers=cores))
 
     from simbigflow.inference import sample, train
 
-    print(f"\nA flow trained on {len(paths)} boxes\n")
+    print(f"\nA flow trained on {boxes} boxes\n")
     print("| spectra | parameter | mean pull | 68% coverage | rms error |\n|---|---|---|---|---|")
     with tempfile.TemporaryDirectory() as scratch:
         data, out = Path(scratch, "data.parquet"), Path(scratch, "out.parquet")
@@ -99,7 +102,7 @@ def main():
     parser.add_argument("quijote")
     parser.add_argument("--ours")
     parser.add_argument("--same-phases", action="store_true")
-    parser.add_argument("--halos", type=Path)
+    parser.add_argument("--boxes", type=int)
     parser.add_argument("--cores", type=int, default=2)
     options = parser.parse_args()
 
@@ -117,8 +120,8 @@ def main():
     if options.same_phases:
         boxes = by_simulation(partial(built_in, calibration=Calibration()), quijote, options.cores)
         print_residuals("With Quijote's phases", pd.concat(boxes), quijote)
-    if options.halos:
-        print_posteriors(tests, options.halos, options.cores)
+    if options.boxes:
+        print_posteriors(tests, options.boxes, options.cores)
 
 
 if __name__ == "__main__":

@@ -3,6 +3,8 @@
 # Units: comoving Mpc/h, Msun/h, degrees. docs/configuration.md has the details.
 
 results: results  # give each analysis that you want to keep a folder of its own
+# A run that would replace more core-hours of finished results than this stops, and says why.
+replace_hours: 1
 seed: 1
 k_max: [0.5]  # h/Mpc; one posterior for each, such as [0.25, 0.5]
 # One posterior for each of these too. Join statistics with +, as in [power, power+bispectrum].
@@ -15,12 +17,16 @@ statistics:
   skew:
     smoothing: 10
 
+# Your own HODs, as NAME: {file: FILE.py}. A suite takes one with `occupation: NAME`.
+occupations: {}
+
 # Folders that paths below can name as {quijote_dir}, {boss_dir} and {abacus_dir}.
 quijote_dir: null
 boss_dir: null
 abacus_dir: null
 
 # [low, high] is uniform; [low, high, sigma] is a Gaussian about the middle; a number is fixed.
+# With halo files, add w0, wa, m_nu or any other column of their cosmologies to infer it too.
 # These are the paper's, but for four that are narrowed to CMASS-like galaxies so that a few hundred
 # mocks suffice. For a result to publish, widen them as paper.yaml and laptop.yaml do.
 priors:
@@ -43,10 +49,11 @@ priors:
 training:
   halos: builtin  # the approximate built-in simulation, or a path with {sim} in it
   snapshot: null  # a folder with {sim} in it, for Rockstar to search where a box has no halo file
-  cosmologies: null  # for halo files: a table of the five parameters, a row for each simulation
+  cosmologies: null  # for halo files: a table of their parameters, a row for each simulation
   simulations: 76  # how many, or a list of numbers and ranges such as [0-99, 250]
   skip: []  # numbers and ranges to leave out
   draws: 12  # HODs for each simulation
+  occupation: zheng07
   box_size: 1000
   redshift: 0.5
   min_mass: 0  # for halo files: lighter halos are dropped
@@ -123,11 +130,12 @@ survey:
 measurement:
   fiducial_omega_m: 0.3175  # turns redshifts into distances
   randoms: 4000000
-  stored_k_max: 0.5  # spectra are stored to here, or to the largest k_max
+  stored_k_max: 0.5  # spectra are stored to here, or to the largest k_max if that is more
   min_galaxies: 1000  # a mock with fewer is recorded, and left out of the table
 
 inference:
   recipe: default  # or paper
+  seed: null  # for the flow alone; null takes the one above
   max_epochs: null  # null leaves it to the recipe
   device: cpu  # or cuda
   samples: 20000

@@ -1,176 +1,411 @@
-$schema: https://json-schema.org/draft/2020-12/schema
-description: The settings of config.yaml, which explains them. Keys that are not here are errors.
-type: object
-additionalProperties: false
-properties:
-  results: { $ref: "#/$defs/path" }
-  seed: { type: integer, minimum: 0 }
-  k_max:
-    type: [array, number]
-    minimum: 0.02
-    maximum: 2
-    minItems: 1
-    items: { $ref: "#/$defs/k" }
-  analyses:
-    type: array
-    minItems: 1
-    items: { type: string, pattern: '^\w+(\+\w+)*$' }
-  statistics:
-    type: object
-    propertyNames:
-      pattern: '^[A-Za-z]\w*$'
-      # These name other results.
-      not:
-        enum: [power, bispectrum, geometry, placement, window, halos, catalogs, table, tables, flow,
-               posterior, challenge, predictive, report, settings, survey, logs, inference, rockstar, nbodykit]
-    properties:
-      marked:
-        additionalProperties: false
-        properties:
-          marks:
-            type: array
-            minItems: 1
-            items:
-              type: object
-              additionalProperties: false
-              required: [radius, p, delta_s]
-              properties:
-                radius: { type: number, minimum: 1, maximum: 50 }
-                p: { type: number, minimum: -10, maximum: 10 }
-                delta_s: { type: number, exclusiveMinimum: 0 }
-      skew:
-        additionalProperties: false
-        properties:
-          smoothing: { type: number, minimum: 8, maximum: 100 }
-    additionalProperties:
-      type: object
-      required: [file]
-      properties: { file: { $ref: "#/$defs/path" } }
-  quijote_dir: { $ref: "#/$defs/optional_path" }
-  boss_dir: { $ref: "#/$defs/optional_path" }
-  abacus_dir: { $ref: "#/$defs/optional_path" }
-  priors: { $ref: "#/$defs/priors" }
-  training: { $ref: "#/$defs/suite" }
-  test_suites:
-    type: array
-    items: { $ref: "#/$defs/suite", required: [name, halos, simulations, draws] }
-  observation:
-    type: object
-    additionalProperties: false
-    properties:
-      catalog: { $ref: "#/$defs/optional_path" }
-      weights: { type: array, uniqueItems: true, items: { type: string } }
-      label: { type: [string, "null"] }
-      mock: { $ref: "#/$defs/priors" }
-  survey:
-    type: object
-    additionalProperties: false
-    properties:
-      geometry: { enum: [sky, box] }
-      cuts:
-        type: object
-        additionalProperties: false
-        properties:
-          ra: { $ref: "#/$defs/pair", items: { minimum: -360, maximum: 360 } }
-          dec: { $ref: "#/$defs/pair", items: { minimum: -90, maximum: 90 } }
-          z: { $ref: "#/$defs/pair", items: { minimum: 0, maximum: 5 } }
-      footprint: { $ref: "#/$defs/path" }
-      vetoes: { type: array, items: { $ref: "#/$defs/path" } }
-      placement:
-        if: { type: object }
-        then:
-          additionalProperties: false
-          required: [rotation, translation]
-          properties:
-            rotation: { type: array, minItems: 3, maxItems: 3, items: { $ref: "#/$defs/vector" } }
-            translation: { $ref: "#/$defs/vector" }
-        else: { enum: [auto, simbig] }
-      random_views: { type: boolean }
-      collision_arcsec: { type: number, minimum: 0, maximum: 600 }
-      collision_rate: { type: number, minimum: 0, maximum: 1 }
-      failure_rate: { type: number, minimum: 0, maximum: 0.5 }
-      failure_weights: { enum: [auto, true, false] }
-      match_nz: { type: boolean }
-  measurement:
-    type: object
-    additionalProperties: false
-    properties:
-      fiducial_omega_m: { type: number, exclusiveMinimum: 0, maximum: 1 }
-      randoms: { type: integer, minimum: 10000, maximum: 500000000 }
-      stored_k_max: { $ref: "#/$defs/k" }
-      min_galaxies: { type: integer, minimum: 2 }
-  inference:
-    type: object
-    additionalProperties: false
-    properties:
-      recipe: { enum: [default, paper] }
-      max_epochs: { type: [integer, "null"], minimum: 1 }
-      device: { type: string, pattern: '^(cpu|cuda(:\d+)?)$' }
-      samples: { type: integer, minimum: 100, maximum: 10000000 }
-      held_out: { type: number, exclusiveMinimum: 0, maximum: 0.5 }
-      search:
-        type: object
-        additionalProperties: false
-        properties:
-          jobs: { type: integer, minimum: 0, maximum: 1000 }
-          trials: { type: integer, minimum: 1, maximum: 1000 }
-  validation:
-    type: object
-    additionalProperties: false
-    properties:
-      samples: { type: integer, minimum: 100, maximum: 100000 }
-      builtin_k_max: { $ref: "#/$defs/k" }
-      predictive:
-        type: object
-        additionalProperties: false
-        properties:
-          simulations: { type: integer, minimum: 1, maximum: 1000 }
-          draws: { type: integer, minimum: 1, maximum: 100 }
-  downloads:
-    type: object
-    propertyNames: { enum: [catalog, footprint, vetoes, cosmologies] }
-    additionalProperties: { type: [string, "null"], pattern: "^https?://" }
-  keep:
-    type: object
-    additionalProperties: false
-    properties:
-      halos: { type: boolean }
-      catalogs: { type: boolean }
-
+# Made from simbigflow/config/sections.py by `make schema`.
 $defs:
-  path: { type: string, minLength: 1 }
-  optional_path: { type: [string, "null"], minLength: 1 }
-  k: { type: number, minimum: 0.02, maximum: 2 }
-  pair: { type: array, minItems: 2, maxItems: 2, items: { type: number } }
-  vector: { type: array, minItems: 3, maxItems: 3, items: { type: number } }
-  simulations:
-    type: array
-    items: { type: [integer, string], minimum: 0, maximum: 999999, pattern: '^\d{1,6} *- *\d{1,6}$' }
-  priors:
-    type: object
-    propertyNames:
-      enum: [omega_m, omega_b, h, n_s, sigma_8, logMmin, sigma_logM, logM0, logM1, alpha,
-             A_bias, eta_conc, eta_cen, eta_sat, A_shot]
-    additionalProperties: { type: [array, number], minItems: 2, maxItems: 3, items: { type: number } }
-  suite:
-    type: object
+  CutSettings:
     additionalProperties: false
     properties:
-      name: { type: string, pattern: '^[A-Za-z]\w*$', not: { enum: [training, observation, held_out] } }
+      dec:
+        maxItems: 2
+        minItems: 2
+        prefixItems:
+        - {maximum: 90, minimum: -90, type: number}
+        - {maximum: 90, minimum: -90, type: number}
+        title: Dec
+        type: array
+      ra:
+        maxItems: 2
+        minItems: 2
+        prefixItems:
+        - {maximum: 360, minimum: -360, type: number}
+        - {maximum: 360, minimum: -360, type: number}
+        title: Ra
+        type: array
+      z:
+        maxItems: 2
+        minItems: 2
+        prefixItems:
+        - {maximum: 5, minimum: 0, type: number}
+        - {maximum: 5, minimum: 0, type: number}
+        title: Z
+        type: array
+    required: [ra, dec, z]
+    title: CutSettings
+    type: object
+  Downloads:
+    additionalProperties: false
+    properties:
+      catalog:
+        anyOf:
+        - {pattern: '^https?://', type: string}
+        - {type: 'null'}
+        title: Catalog
+      cosmologies:
+        anyOf:
+        - {pattern: '^https?://', type: string}
+        - {type: 'null'}
+        title: Cosmologies
+      footprint:
+        anyOf:
+        - {pattern: '^https?://', type: string}
+        - {type: 'null'}
+        title: Footprint
+      vetoes:
+        anyOf:
+        - {pattern: '^https?://', type: string}
+        - {type: 'null'}
+        title: Vetoes
+    required: [catalog, footprint, vetoes, cosmologies]
+    title: Downloads
+    type: object
+  Inference:
+    additionalProperties: false
+    properties:
+      device: {pattern: '^(cpu|cuda(:\d+)?)$', title: Device, type: string}
+      held_out: {exclusiveMinimum: 0, maximum: 0.5, title: Held Out, type: number}
+      max_epochs:
+        anyOf:
+        - {minimum: 1, type: integer}
+        - {type: 'null'}
+        title: Max Epochs
+      recipe:
+        enum: [default, paper]
+        title: Recipe
+        type: string
+      samples: {maximum: 10000000, minimum: 100, title: Samples, type: integer}
+      search: {$ref: '#/$defs/Search'}
+      seed:
+        anyOf:
+        - {minimum: 0, type: integer}
+        - {type: 'null'}
+        title: Seed
+    required: [recipe, seed, max_epochs, device, samples, held_out, search]
+    title: Inference
+    type: object
+  Keep:
+    additionalProperties: false
+    properties:
+      catalogs: {title: Catalogs, type: boolean}
+      halos: {title: Halos, type: boolean}
+    required: [halos, catalogs]
+    title: Keep
+    type: object
+  Mark:
+    additionalProperties: false
+    properties:
+      delta_s: {exclusiveMinimum: 0, title: Delta S, type: number}
+      p: {maximum: 10, minimum: -10, title: P, type: number}
+      radius: {maximum: 50, minimum: 1, title: Radius, type: number}
+    required: [radius, p, delta_s]
+    title: Mark
+    type: object
+  Marked:
+    additionalProperties: false
+    properties:
+      marks:
+        items: {$ref: '#/$defs/Mark'}
+        minItems: 1
+        title: Marks
+        type: array
+    required: [marks]
+    title: Marked
+    type: object
+  MeasurementSettings:
+    additionalProperties: false
+    properties:
+      fiducial_omega_m: {exclusiveMinimum: 0, maximum: 1, title: Fiducial Omega M, type: number}
+      min_galaxies: {minimum: 2, title: Min Galaxies, type: integer}
+      randoms: {maximum: 500000000, minimum: 10000, title: Randoms, type: integer}
+      stored_k_max: {maximum: 2, minimum: 0.02, title: Stored K Max, type: number}
+    required: [fiducial_omega_m, randoms, stored_k_max, min_galaxies]
+    title: MeasurementSettings
+    type: object
+  Observation:
+    additionalProperties: false
+    properties:
+      catalog:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        title: Catalog
+      label:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        title: Label
+      mock:
+        patternProperties:
+          ^[A-Za-z]\w*$:
+            anyOf:
+            - {type: number}
+            - items: {type: number}
+              type: array
+        title: Mock
+        type: object
+      weights:
+        items: {minLength: 1, type: string}
+        title: Weights
+        type: array
+    required: [catalog, weights, label, mock]
+    title: Observation
+    type: object
+  OwnFile:
+    additionalProperties: true
+    description: A user's statistic or HOD. Its other keys are options for the file's function.
+    properties:
+      file: {minLength: 1, title: File, type: string}
+    required: [file]
+    title: OwnFile
+    type: object
+  OwnPlacement:
+    additionalProperties: false
+    properties:
+      rotation:
+        maxItems: 3
+        minItems: 3
+        prefixItems:
+        - maxItems: 3
+          minItems: 3
+          prefixItems:
+          - {type: number}
+          - {type: number}
+          - {type: number}
+          type: array
+        - maxItems: 3
+          minItems: 3
+          prefixItems:
+          - {type: number}
+          - {type: number}
+          - {type: number}
+          type: array
+        - maxItems: 3
+          minItems: 3
+          prefixItems:
+          - {type: number}
+          - {type: number}
+          - {type: number}
+          type: array
+        title: Rotation
+        type: array
+      translation:
+        maxItems: 3
+        minItems: 3
+        prefixItems:
+        - {type: number}
+        - {type: number}
+        - {type: number}
+        title: Translation
+        type: array
+    required: [rotation, translation]
+    title: OwnPlacement
+    type: object
+  Predictive:
+    additionalProperties: false
+    properties:
+      draws: {maximum: 100, minimum: 1, title: Draws, type: integer}
+      simulations: {maximum: 1000, minimum: 1, title: Simulations, type: integer}
+    required: [simulations, draws]
+    title: Predictive
+    type: object
+  Search:
+    additionalProperties: false
+    properties:
+      jobs: {maximum: 1000, minimum: 0, title: Jobs, type: integer}
+      trials: {maximum: 1000, minimum: 1, title: Trials, type: integer}
+    required: [jobs, trials]
+    title: Search
+    type: object
+  Skew:
+    additionalProperties: false
+    properties:
+      smoothing: {maximum: 100, minimum: 8, title: Smoothing, type: number}
+    required: [smoothing]
+    title: Skew
+    type: object
+  Statistics:
+    additionalProperties: {$ref: '#/$defs/OwnFile'}
+    properties:
+      marked: {$ref: '#/$defs/Marked'}
+      skew: {$ref: '#/$defs/Skew'}
+    required: [marked, skew]
+    title: Statistics
+    type: object
+  SuiteSettings:
+    additionalProperties: false
+    description: Where a test suite gives no `box_size`, `redshift` or `occupation`, it has training's.
+    properties:
+      box_size:
+        anyOf:
+        - {maximum: 10000, minimum: 100, type: number}
+        - {type: 'null'}
+        default: null
+        title: Box Size
+      cosmologies:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Cosmologies
+      draws: {maximum: 1000, minimum: 1, title: Draws, type: integer}
       halos:
-        if: { type: array }
-        then: { minItems: 1, items: { $ref: "#/$defs/path" } }
-        else: { $ref: "#/$defs/path" }
-      snapshot: { $ref: "#/$defs/optional_path" }
-      occupation: { enum: [zheng07, incomplete] }
-      min_mass: { type: number, minimum: 0, maximum: 1.0e+15 }
-      cosmologies: { $ref: "#/$defs/optional_path" }
+        anyOf:
+        - {type: string}
+        - items: {type: string}
+          type: array
+        title: Halos
+      min_mass: {default: 0.0, maximum: 1000000000000000.0, minimum: 0, title: Min Mass, type: number}
+      name: {default: training, pattern: '^[A-Za-z]\w*$', title: Name, type: string}
+      occupation:
+        anyOf:
+        - {pattern: '^[A-Za-z]\w*$', type: string}
+        - {type: 'null'}
+        default: null
+        title: Occupation
+      priors:
+        default: {}
+        patternProperties:
+          ^[A-Za-z]\w*$:
+            anyOf:
+            - {type: number}
+            - items: {type: number}
+              type: array
+        title: Priors
+        type: object
+      redshift:
+        anyOf:
+        - {maximum: 5, minimum: 0, type: number}
+        - {type: 'null'}
+        default: null
+        title: Redshift
       simulations:
-        if: { type: array }
-        then: { $ref: "#/$defs/simulations" }
-        else: { type: integer, minimum: 1, maximum: 1000000 }
-      skip: { $ref: "#/$defs/simulations" }
-      draws: { type: integer, minimum: 1, maximum: 1000 }
-      box_size: { type: number, minimum: 100, maximum: 10000 }
-      redshift: { type: number, minimum: 0, maximum: 5 }
-      priors: { $ref: "#/$defs/priors" }
+        anyOf:
+        - {type: integer}
+        - items:
+            anyOf:
+            - {type: integer}
+            - {type: string}
+          type: array
+        title: Simulations
+      skip:
+        anyOf:
+        - {type: integer}
+        - items:
+            anyOf:
+            - {type: integer}
+            - {type: string}
+          type: array
+        default: []
+        title: Skip
+      snapshot:
+        anyOf:
+        - {minLength: 1, type: string}
+        - {type: 'null'}
+        default: null
+        title: Snapshot
+    required: [halos, simulations, draws]
+    title: SuiteSettings
+    type: object
+  SurveySettings:
+    additionalProperties: false
+    properties:
+      collision_arcsec: {maximum: 600, minimum: 0, title: Collision Arcsec, type: number}
+      collision_rate: {maximum: 1, minimum: 0, title: Collision Rate, type: number}
+      cuts: {$ref: '#/$defs/CutSettings'}
+      failure_rate: {maximum: 0.5, minimum: 0, title: Failure Rate, type: number}
+      failure_weights:
+        anyOf:
+        - {type: boolean}
+        - {const: auto, type: string}
+        title: Failure Weights
+      footprint: {minLength: 1, title: Footprint, type: string}
+      geometry:
+        enum: [sky, box]
+        title: Geometry
+        type: string
+      match_nz: {title: Match Nz, type: boolean}
+      placement:
+        anyOf:
+        - enum: [auto, simbig]
+          type: string
+        - {$ref: '#/$defs/OwnPlacement'}
+        title: Placement
+      random_views: {title: Random Views, type: boolean}
+      vetoes:
+        items: {minLength: 1, type: string}
+        title: Vetoes
+        type: array
+    required: [geometry, cuts, footprint, vetoes, placement, random_views, collision_arcsec, collision_rate,
+      failure_rate, failure_weights, match_nz]
+    title: SurveySettings
+    type: object
+  Validation:
+    additionalProperties: false
+    properties:
+      builtin_k_max: {maximum: 2, minimum: 0.02, title: Builtin K Max, type: number}
+      predictive: {$ref: '#/$defs/Predictive'}
+      samples: {maximum: 100000, minimum: 100, title: Samples, type: integer}
+    required: [samples, predictive, builtin_k_max]
+    title: Validation
+    type: object
+additionalProperties: false
+description: The settings of config.yaml, which explains them. Keys that are not here are errors.
+properties:
+  abacus_dir:
+    anyOf:
+    - {minLength: 1, type: string}
+    - {type: 'null'}
+    title: Abacus Dir
+  analyses:
+    items: {pattern: ^\w+(\+\w+)*$, type: string}
+    minItems: 1
+    title: Analyses
+    type: array
+  boss_dir:
+    anyOf:
+    - {minLength: 1, type: string}
+    - {type: 'null'}
+    title: Boss Dir
+  downloads: {$ref: '#/$defs/Downloads'}
+  inference: {$ref: '#/$defs/Inference'}
+  k_max:
+    anyOf:
+    - {type: number}
+    - items: {type: number}
+      type: array
+    title: K Max
+  keep: {$ref: '#/$defs/Keep'}
+  measurement: {$ref: '#/$defs/MeasurementSettings'}
+  observation: {$ref: '#/$defs/Observation'}
+  occupations:
+    patternProperties:
+      ^[A-Za-z]\w*$: {$ref: '#/$defs/OwnFile'}
+    title: Occupations
+    type: object
+  priors:
+    patternProperties:
+      ^[A-Za-z]\w*$:
+        anyOf:
+        - {type: number}
+        - items: {type: number}
+          type: array
+    title: Priors
+    type: object
+  quijote_dir:
+    anyOf:
+    - {minLength: 1, type: string}
+    - {type: 'null'}
+    title: Quijote Dir
+  replace_hours: {minimum: 0, title: Replace Hours, type: number}
+  results: {minLength: 1, title: Results, type: string}
+  seed: {minimum: 0, title: Seed, type: integer}
+  statistics: {$ref: '#/$defs/Statistics'}
+  survey: {$ref: '#/$defs/SurveySettings'}
+  test_suites:
+    items: {$ref: '#/$defs/SuiteSettings'}
+    title: Test Suites
+    type: array
+  training: {$ref: '#/$defs/SuiteSettings'}
+  validation: {$ref: '#/$defs/Validation'}
+required: [results, replace_hours, seed, k_max, analyses, statistics, occupations, quijote_dir, boss_dir,
+  abacus_dir, priors, training, test_suites, observation, survey, measurement, inference, validation,
+  downloads, keep]
+title: Config
+type: object

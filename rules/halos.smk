@@ -1,36 +1,36 @@
 rule halos:
     """Convert one box's halo file, or run the built-in simulation."""
     input:
-        settings=[PLAN.stamp_path("halos-{suite}")],
-        file=halo_file,
-        cosmologies=cosmology_table,
+        inputs_of("halos"),
     output:
-        f"{RESULTS}/halos/{{suite}}/{{sim}}.parquet",
+        PLAN.halos().outputs,
     log:
-        f"{LOGS}/halos/{{suite}}/{{sim}}.log",
+        PATHS.log(PLAN.halos().name),
+    benchmark:
+        PATHS.benchmark(PLAN.halos().name)
     group:
         lambda wildcards: box_group(wildcards.suite, wildcards.sim)
     conda:
         "../envs/main.yaml"
     resources:
-        **needs("halos", lambda wildcards: box_volume(SUITES[wildcards.suite])),
-        turn=1,
+        **needs("halos", lambda wildcards: box_volume(wildcards.suite)),
+        one_at_a_time=1,
     script:
-        "../workflow/scripts/halos.py"
+        "../workflow/scripts/job.py"
 
 
 rule rockstar:
-    """Find the halos of a box that has a snapshot and no list."""
+    """Find the halos of a box that has only a snapshot. A finished list is no rule's output."""
     input:
-        settings=ancient([PLAN.stamp_path("halos-{suite}")]),
-        snapshot=lambda wildcards: ancient(
-            SUITES[wildcards.suite].snapshot_for(wildcards.sim) or []
-        ),
-        cosmologies=cosmology_table,
+        lambda wildcards: ancient(waiting_box(wildcards).source.cosmologies or []),
     output:
-        f"{RESULTS}/rockstar/{{suite}}/{{pattern}}/{{sim}}.list",
+        PATHS.rockstar("{box}"),
     log:
-        f"{LOGS}/rockstar/{{suite}}/{{pattern}}/{{sim}}.log",
+        PATHS.log("rockstar/{box}"),
+    benchmark:
+        PATHS.benchmark("rockstar/{box}")
+    wildcard_constraints:
+        box="|".join(PLAN.snapshots) or "none",
     conda:
         "../envs/rockstar.yaml"
     threads: 8

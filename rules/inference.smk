@@ -1,55 +1,52 @@
 rule search:
     """Try settings of the recipe with Optuna. The flow takes the best of all these jobs."""
     input:
-        settings=[PLAN.stamp_path("flow")],
-        table=training_table,
+        inputs_of("search"),
     output:
-        f"{INFERENCE}/search/{{job}}.json",
+        PLAN.search().outputs,
     log:
-        f"{LOGS}/search/{{analysis}}/kmax-{{k_max}}/{{job}}.log",
+        PATHS.log(PLAN.search().name),
+    benchmark:
+        PATHS.benchmark(PLAN.search().name)
     conda:
         "../envs/main.yaml"
     resources:
         **search_needs(),
-    params:
-        device=PLAN.config["inference"]["device"],
     script:
-        "../workflow/scripts/search.py"
+        "../workflow/scripts/job.py"
 
 
 rule flow:
     """Train the flow on the scales below k_max."""
     input:
-        settings=[PLAN.stamp_path("flow")],
-        table=training_table,
-        searches=searches,
+        inputs_of("flow"),
     output:
-        f"{INFERENCE}/flow.npz",
+        PLAN.flow().outputs,
     log:
-        f"{LOGS}/flow/{{analysis}}/kmax-{{k_max}}.log",
+        PATHS.log(PLAN.flow().name),
+    benchmark:
+        PATHS.benchmark(PLAN.flow().name)
     conda:
         "../envs/main.yaml"
     resources:
         **training_needs(),
-    params:
-        device=PLAN.config["inference"]["device"],
     script:
-        "../workflow/scripts/flow.py"
+        "../workflow/scripts/job.py"
 
 
 rule posterior:
     """Sample the posterior of the observation."""
     input:
-        settings=[PLAN.stamp_path("posterior")],
-        flow=rules.flow.output[0],
-        observation=f"{RESULTS}/tables/{{analysis}}/observation.parquet",
+        inputs_of("posterior"),
     output:
-        f"{INFERENCE}/posterior.parquet",
+        PLAN.posterior().outputs,
     log:
-        f"{LOGS}/posterior/{{analysis}}/kmax-{{k_max}}.log",
+        PATHS.log(PLAN.posterior().name),
+    benchmark:
+        PATHS.benchmark(PLAN.posterior().name)
     conda:
         "../envs/main.yaml"
     resources:
         **needs("posterior"),
     script:
-        "../workflow/scripts/posterior.py"
+        "../workflow/scripts/job.py"

@@ -1,12 +1,10 @@
 rule check:
     """List every input that is missing, cut short or inconsistent. It computes nothing."""
     log:
-        f"{LOGS}/check.log",
+        PATHS.log("check"),
     localrule: True
     conda:
         "../envs/main.yaml"
-    params:
-        plan=lambda wildcards: PLAN,
     script:
         "../workflow/scripts/check.py"
 
@@ -26,7 +24,7 @@ for number, (path, url) in enumerate(PLAN.downloads.items()):
         output:
             path,
         log:
-            f"{LOGS}/downloads/{Path(path).name}.log",
+            PATHS.log(f"downloads/{Path(path).name}"),
         localrule: True
         conda:
             "../envs/main.yaml"

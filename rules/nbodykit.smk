@@ -2,21 +2,21 @@
 
 
 rule nbodykit_points:
+    """The observation's galaxies and randoms, as plain arrays."""
     input:
-        settings=[PLAN.stamp_path("window")],
-        catalog=observation_file("catalogs"),
-        geometry=rules.geometry.output[0],
-        window=rules.window.output[0],
+        inputs_of("nbodykit_points"),
     output:
-        temp(f"{RESULTS}/nbodykit/points.npz"),
+        PLAN.nbodykit_points().outputs,
     log:
-        f"{LOGS}/nbodykit/points.log",
+        PATHS.log(PLAN.nbodykit_points().name),
+    benchmark:
+        PATHS.benchmark(PLAN.nbodykit_points().name)
     conda:
         "../envs/main.yaml"
     resources:
         **needs("window"),
     script:
-        "../workflow/scripts/nbodykit_points.py"
+        "../workflow/scripts/job.py"
 
 
 rule nbodykit_power:
@@ -24,9 +24,9 @@ rule nbodykit_power:
         points=rules.nbodykit_points.output[0],
         script=ancient(ROOT / "workflow/scripts/nbodykit_power.py"),
     output:
-        f"{RESULTS}/nbodykit/power.csv",
+        PATHS.nbodykit("power.csv"),
     log:
-        f"{LOGS}/nbodykit/power.log",
+        PATHS.log("nbodykit/power"),
     conda:
         "../envs/nbodykit.yaml"
     resources:
@@ -38,12 +38,12 @@ rule nbodykit_power:
 rule nbodykit:
     """Plot the observation's spectrum against nbodykit's measurement of it."""
     input:
-        ours=observation_file("power"),
+        ours=PATHS.mock("power", "observation", PLAN.simulations("observation")[0], 0),
         theirs=rules.nbodykit_power.output[0],
     output:
-        f"{RESULTS}/nbodykit/comparison.png",
+        PATHS.nbodykit("comparison.png"),
     log:
-        f"{LOGS}/nbodykit/comparison.log",
+        PATHS.log("nbodykit/comparison"),
     conda:
         "../envs/main.yaml"
     resources:

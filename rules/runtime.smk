@@ -5,103 +5,106 @@ import math
 import filelock
 import yaml
 
-from simbigflow.errors import InputError
-from simbigflow.pipeline.jobs import is_unfinished
+from simbigflow.pipeline.logs import trouble_in
 from simbigflow.workdir import prepare_environment
 
-# The user's own file may be from a release with fewer entries.
+# The user's own file need not have every entry.
 NEEDS = {}
 for folder in (ROOT, workflow.basedir):
     NEEDS |= yaml.safe_load(Path(folder, "profiles/slurm/resources.yaml").read_text())
-ON_CLUSTER = "turn" in workflow.resource_settings.resources
-prepare_environment()
+LOCK = filelock.FileLock(f"{PATHS.root}/.lock", timeout=0)
+prepare_environment(PLAN.made_with.versions)
 
-# One Rockstar can take all of a machine's memory. `--resources rockstar=N` allows N at once.
-if not ON_CLUSTER and "rockstar" not in workflow.resource_settings.resources:
+# A cluster's profile says how many boxes share a submission. Unlike --resources, this reaches the
+# nodes. Each suite has groups of its own, so that each asks only for its own memory.
+GROUP_SIZES = workflow.group_settings.group_components
+ON_CLUSTER = "boxes" in GROUP_SIZES
+if ON_CLUSTER:
+    GROUP_SIZES.update({f"boxes_{suite}": GROUP_SIZES["boxes"] for suite in PLAN.suite_names})
+    workflow.register_resource("one_at_a_time", 1)
+elif "rockstar" not in workflow.resource_settings.resources:
+    # One Rockstar can take all of a machine's memory. `--resources rockstar=N` allows N at once.
     workflow.register_resource("rockstar", 1)
 
 
-def needs(task, size=1, repeats=1, least=1):
-    """Memory grows with `size`, and time with `repeats` too. Each may be a function of wildcards.
+resource_scopes:
+    one_at_a_time="local",
 
-    Neither falls below `least` times the task's entry.
+
+def box_group(suite, sim):
+    """A box goes alone if it failed before or waits for Rockstar, so that it holds up no other."""
+    if not ON_CLUSTER:
+        return None
+    logs = (PATHS.log(f"{stage}/{suite}/{sim}") for stage in ("halos", "catalogs", "measure"))
+    alone = workflow.is_main_process and ((suite, sim) in WAITING or any(map(trouble_in, logs)))
+    return f"box_{suite}_{sim}" if alone else f"boxes_{suite}"
+
+
+WAITING = set(PLAN.snapshots.values())
+
+
+def needs(task, size=1, repeats=1, least=1):
+    """Memory grows with `size`, and time with `repeats` too, from `least` times the task's entry.
+
+    `size` may be a function of the wildcards.
     """
 
-    def amount(key, *factors):
+    def amount(key, factor):
         def for_job(wildcards, attempt):
-            name, *scales = (f(wildcards) if callable(f) else f for f in (task, *factors))
-            return math.ceil(NEEDS[name][key] * max(math.prod(scales), least) * 2 ** (attempt - 1))
+            scale = max(factor * (size(wildcards) if callable(size) else size), least)
+            return math.ceil(NEEDS[task][key] * scale * 2 ** (attempt - 1))
 
         return for_job
 
-    return {"mem_mb": amount("mem_mb", size), "runtime": amount("runtime", size, repeats)}
+    return {"mem_mb": amount("mem_mb", 1), "runtime": amount("runtime", repeats)}
 
 
 def snapshot_size(wildcards):
     """Relative to 1024^3 particles. A damaged snapshot is left for the job to report."""
     from simbigflow.halos.snapshot import stated_particles
 
-    snapshot = SUITES[wildcards.suite].snapshot_for(wildcards.sim)
     try:
-        return stated_particles(snapshot) / 1024**3 if snapshot else 1
+        return stated_particles(waiting_box(wildcards).snapshot or "") / 1024**3
     except InputError:
         return 0
 
 
+def waiting_box(wildcards):
+    return PLAN.made_with.box_files(*PLAN.snapshots[wildcards.box])
+
+
 def box_volume(suite):
-    return (suite.box_size / 1000) ** 3
+    return (PLAN.suites[suite].source.box_size / 1000) ** 3 if suite in PLAN.suites else 1
 
 
-def measuring_needs(suite, statistics, mocks):
-    """`statistics` gives their names from the wildcards."""
-    size = max(box_volume(suite), (PLAN.stamps["window"].settings["k_max"] / 0.5) ** 3)
-    return needs(
-        lambda w: "bispectrum" if "bispectrum" in statistics(w) else "measure", size, mocks / 10
-    )
+def measuring_needs(suite, mocks):
+    size = max(box_volume(suite), (PLAN.instrument.stored_k_max / 0.5) ** 3)
+    task = "bispectrum" if "bispectrum" in PLAN.statistics else "measure"
+    return needs(task, size, mocks / 10 * len(PLAN.statistics))
+
+
+TABLE_SIZE = len(PLAN.simulations("training")) * PLAN.draws("training") / 20_000  # the paper's
 
 
 def training_needs(runs=1):
-    inference = PLAN.config["inference"]
-    task = "paper_flow" if inference["recipe"] == "paper" else "flow"
-    gpu = {"gpu": 1} if inference["device"] != "cpu" else {}
-    return needs(task, table_size(), runs) | gpu
+    task = "paper_flow" if PLAN.config.inference.recipe == "paper" else "flow"
+    return needs(task, TABLE_SIZE, runs) | (
+        {} if PLAN.config.inference.device == "cpu" else {"gpu": 1}
+    )
 
 
 def search_needs():
     """A search resumes, so its time is capped, and a retry goes on where the last one ended."""
-    whole = training_needs(runs=3 * PLAN.config["inference"]["search"]["trials"])
-
-    def runtime(wildcards, attempt):
-        return min(whole["runtime"](wildcards, attempt), NEEDS["search"]["runtime"])
-
-    return whole | {"runtime": runtime}
-
-
-def table_size():
-    """Relative to the paper's."""
-    return len(SUITES["training"].simulations) * SUITES["training"].draws / 20_000
-
-
-def box_group(suite, sim):
-    """A failure takes its whole submission with it, so a box that failed before goes alone."""
-    if not ON_CLUSTER:
-        return None
-    logs = (
-        f"{LOGS}/{stage}/{suite}/{sim}.log" for stage in ("halos", "catalogs", *PLAN.statistics)
-    )
-    alone = suite == "observation" or any(map(is_unfinished, logs))
-    return f"{suite}_{sim}" if alone and workflow.is_main_process else "boxes"
+    whole = training_needs(runs=3 * PLAN.config.inference.search.trials)
+    most = NEEDS["search"]["runtime"]
+    return whole | {
+        "runtime": lambda wildcards, attempt: min(whole["runtime"](wildcards, attempt), most)
+    }
 
 
 def claim_results():
     """Keep a second run out of these results, for as long as this process lives."""
-    Path(RESULTS).mkdir(parents=True, exist_ok=True)
-    lock = filelock.FileLock(f"{RESULTS}/.lock", timeout=0)
     try:
-        lock.acquire()
+        LOCK.acquire()
     except filelock.Timeout:
-        sys.exit(f"error: another run is at work in {RESULTS}")
-    LOCKS.append(lock)
-
-
-LOCKS = []
+        sys.exit(f"error: another run is at work in {PATHS.root}")

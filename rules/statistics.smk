@@ -1,44 +1,69 @@
-for suite in SUITES.values():
+# A job makes all the draws of one box. Their number differs by suite, so each suite has its rules.
+for suite in PLAN.suite_names:
 
     rule:
-        """Measure a statistic on one simulation's catalogs, making them first if they are not kept."""
+        """Fill one box with galaxies and observe it, once for each draw; or read the real catalog."""
         name:
-            f"measure_{suite.name}"
+            f"catalogs_{suite}"
         input:
-            **measured_from(suite),
-            window=[] if PLAN.periodic else rules.window.output[0],
-            code=own_statistic,
-            settings=PLAN.measurement_stamps(suite, "{statistic}"),
+            inputs_of(f"catalogs_{suite}"),
         output:
-            per_draw("{statistic}", suite),
+            PLAN.catalogs(suite).outputs,
         log:
-            f"{LOGS}/{{statistic}}/{suite.name}/{{sim}}.log",
+            PATHS.log(PLAN.catalogs(suite).name),
+        benchmark:
+            PATHS.benchmark(PLAN.catalogs(suite).name)
+        priority: suite == "observation"
         group:
-            lambda wildcards, name=suite.name: box_group(name, wildcards.sim)
+            lambda wildcards, suite=suite: box_group(suite, wildcards.sim)
         conda:
             "../envs/main.yaml"
         resources:
-            **measuring_needs(suite, lambda wildcards: [wildcards.statistic], suite.draws),
-            turn=1,
+            **needs("catalogs", box_volume(suite), PLAN.draws(suite) / 10),
+            one_at_a_time=1,
         script:
-            "../workflow/scripts/measure.py"
+            "../workflow/scripts/job.py"
+
+    rule:
+        """Measure every statistic on one box's catalogs, making them first if they are not kept."""
+        name:
+            f"measure_{suite}"
+        input:
+            inputs_of(f"measure_{suite}"),
+        output:
+            # A statistic that is current keeps its files while the job measures another.
+            [
+                update(file) if len(PLAN.statistics) > 1 else file
+                for file in PLAN.measure(suite).outputs
+            ],
+        log:
+            PATHS.log(PLAN.measure(suite).name),
+        benchmark:
+            PATHS.benchmark(PLAN.measure(suite).name)
+        group:
+            lambda wildcards, suite=suite: box_group(suite, wildcards.sim)
+        conda:
+            "../envs/main.yaml"
+        resources:
+            **measuring_needs(suite, PLAN.draws(suite)),
+            one_at_a_time=1,
+        script:
+            "../workflow/scripts/job.py"
 
 
 rule table:
     """Gather a suite's measurements and parameters."""
     input:
-        measurements,
-        settings=table_settings,
-        cosmologies=cosmology_table,
+        inputs_of("table"),
     output:
-        f"{RESULTS}/tables/{{analysis}}/{{suite}}.parquet",
+        PLAN.table().outputs,
     log:
-        f"{LOGS}/tables/{{analysis}}/{{suite}}.log",
+        PATHS.log(PLAN.table().name),
+    benchmark:
+        PATHS.benchmark(PLAN.table().name)
     conda:
         "../envs/main.yaml"
     resources:
-        **needs("table", table_size()),
-    params:
-        results=lambda wildcards: RESULTS,
+        **needs("table", TABLE_SIZE),
     script:
-        "../workflow/scripts/table.py"
+        "../workflow/scripts/job.py"

@@ -1,70 +1,57 @@
-rule builtin_masks:
-    """Write a footprint and vetoes that resemble CMASS South."""
-    input:
-        settings=PLAN.stamp_path("geometry"),
-    output:
-        footprint=f"{RESULTS}/survey/builtin_footprint.ply",
-        veto=f"{RESULTS}/survey/builtin_veto.ply",
-    log:
-        f"{LOGS}/builtin_masks.log",
-    localrule: True
-    conda:
-        "../envs/main.yaml"
-    script:
-        "../workflow/scripts/builtin_masks.py"
-
-
 rule geometry:
-    """Clip the masks to the cuts, and index them."""
+    """Clip the masks to the cuts, and index them. Built-in ones are written first."""
     input:
-        settings=[PLAN.stamp_path("geometry")],
-        masks=(list(rules.builtin_masks.output) if PLAN.builtin_masks else []) + ancient(PLAN.masks),
+        inputs_of("geometry"),
     output:
-        f"{RESULTS}/survey/geometry.arrow",
+        PLAN.geometry().outputs,
     log:
-        f"{LOGS}/geometry.log",
+        PATHS.log(PLAN.geometry().name),
+    benchmark:
+        PATHS.benchmark(PLAN.geometry().name)
     conda:
         "../envs/main.yaml"
     resources:
         **needs("geometry"),
     script:
-        "../workflow/scripts/geometry.py"
+        "../workflow/scripts/job.py"
 
 
 rule placement:
     """Turn the box so that little of it is seen twice."""
     input:
-        settings=[PLAN.stamp_path("placement")],
-        geometry=rules.geometry.output[0],
+        inputs_of("placement"),
     output:
-        f"{RESULTS}/survey/placement-{{box_size}}.json",
+        PLAN.placement().outputs,
     log:
-        f"{LOGS}/placement-{{box_size}}.log",
+        PATHS.log(PLAN.placement().name),
+    benchmark:
+        PATHS.benchmark(PLAN.placement().name)
     conda:
         "../envs/main.yaml"
     resources:
         **needs("placement"),
     script:
-        "../workflow/scripts/placement.py"
+        "../workflow/scripts/job.py"
 
 
 rule window:
     """Draw the randoms, and paint them in redshift shells."""
     input:
-        settings=[PLAN.stamp_path("window")],
-        geometry=rules.geometry.output[0],
+        inputs_of("window"),
     output:
-        f"{RESULTS}/survey/window.arrow",
+        PLAN.window().outputs,
     log:
-        f"{LOGS}/window.log",
+        PATHS.log(PLAN.window().name),
+    benchmark:
+        PATHS.benchmark(PLAN.window().name)
     conda:
         "../envs/main.yaml"
     resources:
         **needs(
             "window",
-            PLAN.config["measurement"]["randoms"]
+            PLAN.config.measurement.randoms
             / 4e6
-            * max(PLAN.stamps["window"].settings["k_max"] / 0.5, 1) ** 3,
+            * max(PLAN.instrument.stored_k_max / 0.5, 1) ** 3,
         ),
     script:
-        "../workflow/scripts/window.py"
+        "../workflow/scripts/job.py"

@@ -1,60 +1,52 @@
 rule fold:
     """Train the flow again, blind to other simulations, and compare it with their truths."""
     input:
-        settings=[PLAN.stamp_path("flow"), PLAN.stamp_path("challenge")],
-        table=training_table,
-        searches=lambda w: searches({"analysis": w.analysis, "k_max": w.k_max}),
+        inputs_of("fold"),
     output:
-        f"{INFERENCE}/folds/{{fold}}.parquet",
+        PLAN.fold().outputs,
     log:
-        f"{LOGS}/fold/{{analysis}}/kmax-{{k_max}}/{{fold}}.log",
+        PATHS.log(PLAN.fold().name),
+    benchmark:
+        PATHS.benchmark(PLAN.fold().name)
     conda:
         "../envs/main.yaml"
     resources:
         **training_needs(runs=2),
-    params:
-        device=PLAN.config["inference"]["device"],
     script:
-        "../workflow/scripts/flow.py"
+        "../workflow/scripts/job.py"
 
 
 rule challenge:
     """Compare the posteriors of held-out mocks, and of each test suite, with their truths."""
     input:
-        settings=[PLAN.stamp_path("challenge")],
-        flow=rules.flow.output[0],
-        training=training_table,
-        folds=[f"{INFERENCE}/folds/{fold}.parquet" for fold in range(1, PLAN.folds)],
-        suites=[f"{RESULTS}/tables/{{analysis}}/{name}.parquet" for name in PLAN.test_suites],
+        inputs_of("challenge"),
     output:
-        f"{INFERENCE}/challenge.parquet",
+        PLAN.challenge().outputs,
     log:
-        f"{LOGS}/challenge/{{analysis}}/kmax-{{k_max}}.log",
+        PATHS.log(PLAN.challenge().name),
+    benchmark:
+        PATHS.benchmark(PLAN.challenge().name)
     conda:
         "../envs/main.yaml"
     resources:
-        **needs("challenge", table_size()),
+        **needs("challenge", TABLE_SIZE),
     script:
-        "../workflow/scripts/challenge.py"
+        "../workflow/scripts/job.py"
 
 
 rule predictive:
     """Run the forward model at draws from the posterior."""
     input:
-        unpack(predictive_inputs),
-        posterior=rules.posterior.output[0],
+        inputs_of("predictive"),
     output:
-        table=f"{INFERENCE}/predictive.parquet",
-        example=f"{INFERENCE}/predictive_catalog.parquet",
+        PLAN.predictive().outputs,
     log:
-        f"{LOGS}/predictive/{{analysis}}/kmax-{{k_max}}.log",
+        PATHS.log(PLAN.predictive().name),
+    benchmark:
+        PATHS.benchmark(PLAN.predictive().name)
     conda:
         "../envs/main.yaml"
     resources:
-        **measuring_needs(
-            SUITES["training"],
-            lambda wildcards: wildcards.analysis.split("+"),
-            10 * PLAN.config["validation"]["predictive"]["simulations"],
-        ),
+        **measuring_needs("training", 10 * PLAN.config.validation.predictive.simulations),
     script:
-        "../workflow/scripts/predictive.py"
+        "../workflow/scripts/job.py"

@@ -3,7 +3,8 @@
 import numpy as np
 import pyarrow as pa
 
-from simbigflow.parameters import NAMES, PAPER_PRIORS, parse_priors
+from simbigflow.parameters import parse_priors
+from simbigflow.standard import NAMES, PAPER_PRIORS
 from simbigflow.store import write_table
 
 K = (np.arange(20) + 0.5) * 0.005

@@ -1,4 +1,3 @@
-from dataclasses import asdict
 from functools import partial
 
 import numpy as np
@@ -10,10 +9,10 @@ from quijote_spectra import BANDS, built_in, residuals
 from helpers import CMASS_HOD
 from simbigflow.cli import main
 from simbigflow.cosmology import FIDUCIAL
+from simbigflow.forward import box_power
 from simbigflow.halos.calibration import Calibration
-from simbigflow.pipeline import box_power
 
-ROW = asdict(FIDUCIAL) | CMASS_HOD
+ROW = FIDUCIAL.values() | CMASS_HOD
 
 
 def run(table, tmp_path):

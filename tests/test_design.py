@@ -12,12 +12,14 @@ from scipy.special import erf
 
 from helpers import scattered_halos
 from inference_helpers import toy_columns, write_toy
+from simbigflow.cosmology import COSMOLOGICAL
 from simbigflow.errors import InputError
 from simbigflow.halos.sources import read_cosmologies
 from simbigflow.halos.summary import BoxSummary, summarize
 from simbigflow.inference import train
-from simbigflow.inference.table import Table
-from simbigflow.parameters import COSMOLOGICAL, PAPER_PRIORS, Prior
+from simbigflow.parameters import Prior, parse_priors
+from simbigflow.standard import PAPER_PRIORS
+from simbigflow.table import Table
 from simbigflow.validation.boxes import CMASS, check_boxes, reference_model, share_lost
 from simbigflow.validation.design import check_cosmologies, check_design, follows_prior
 
@@ -110,7 +112,7 @@ def test_public_designs_pass(public_data, tmp_path):
     for count in (5, 50, 200, 2000):
         check_cosmologies(path, boxes[:count], PAPER_PRIORS)
     with pytest.raises(InputError, match="h does not follow"):
-        check_cosmologies(path, [box for box in boxes if 0.66 < box.h < 0.7], PAPER_PRIORS)
+        check_cosmologies(path, [box for box in boxes if 0.66 < box["h"] < 0.7], PAPER_PRIORS)
     with tarfile.open(public_data / "released/format-1.tar.gz") as archive:
         table = archive.extractfile("stored/tables/power/training.parquet").read()
     (tmp_path / "table").write_bytes(table)
@@ -157,4 +159,4 @@ def test_floors_at_a_particle_count_are_refused_with_the_min_mass_that_mends_the
 
 def test_the_reference_is_moved_into_the_priors():
     priors = {name: [0, 20] for name in CMASS} | {"logMmin": [12, 12.5], "h": 0.7}
-    assert reference_model(CMASS, priors) == CMASS | {"logMmin": 12.5, "h": 0.7}
+    assert reference_model(CMASS, parse_priors(priors)) == CMASS | {"logMmin": 12.5, "h": 0.7}

@@ -16,7 +16,7 @@ from scipy import special, stats
 from helpers import CMASS_HOD, scattered_halos
 from simbigflow.errors import InputError
 from simbigflow.galaxies.populate import Hosts
-from simbigflow.parameters import HOD, PAPER_PRIORS
+from simbigflow.standard import HOD, PAPER_PRIORS
 
 
 @pytest.fixture(scope="module")

@@ -270,4 +270,4 @@ def test_public_abacus_box(public_data, tmp_path):
 def test_quijotes_table_of_cosmologies(public_data):
     cosmologies = read_cosmologies(public_data / "quijote/latin_hypercube_params.txt")
     assert len(cosmologies) == 2000
-    assert (cosmologies[1].omega_m, cosmologies[1].sigma_8) == pytest.approx((0.2139, 0.8619))
+    assert (cosmologies[1]["omega_m"], cosmologies[1]["sigma_8"]) == pytest.approx((0.2139, 0.8619))

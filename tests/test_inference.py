@@ -11,7 +11,8 @@ from simbigflow.errors import InputError
 from simbigflow.inference import RECIPES, Model, sample, train
 from simbigflow.inference.features import Features
 from simbigflow.inference.prior import JointPrior
-from simbigflow.parameters import NAMES, PAPER_PRIORS, Prior
+from simbigflow.parameters import Prior
+from simbigflow.standard import NAMES, PAPER_PRIORS
 from simbigflow.store import read_columns
 
 NARROW = {"h": 0.6711, "eta_cen": [0.0, 0.0], "logMmin": [12.9, 13.1], "A_bias": [-0.1, 0.1, 0.2]}

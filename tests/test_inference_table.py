@@ -4,8 +4,8 @@ import pytest
 from inference_helpers import K, toy_columns, write_toy
 from simbigflow.errors import InputError
 from simbigflow.inference import train
-from simbigflow.inference.table import Table
-from simbigflow.parameters import NAMES
+from simbigflow.standard import NAMES
+from simbigflow.table import Table
 
 
 def with_row(values, new):
@@ -52,7 +52,7 @@ def test_a_bad_table_is_named_with_its_fault(tmp_path, name, change, cause):
         ({}, {"recipe": "best"}, "choose from default, paper"),
         ({}, {"device": "abacus"}, "device 'abacus'"),
         ({}, {"max_epochs": 0}, "at least 1"),
-        ({"priors": {"h": [0.9, 0.5]}}, {}, "h has no range"),
+        ({"priors": {"h": [0.9, 0.5]}}, {}, r"h: \[0.9, 0.5\] must rise"),
         ({"priors": {"h": [0.69, 0.7]}}, {}, "h is outside its prior"),
     ],
 )

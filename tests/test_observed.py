@@ -11,8 +11,8 @@ from simbigflow.cosmology import Cosmology
 from simbigflow.errors import InputError
 from simbigflow.galaxies.populate import Hosts
 from simbigflow.halos.simulation import simulate
-from simbigflow.parameters import HOD, PAPER_PRIORS
 from simbigflow.seeds import Seeds
+from simbigflow.standard import HOD, PAPER_PRIORS
 from simbigflow.survey.collisions import close_pairs, collided
 from simbigflow.survey.geometry import Geometry
 from simbigflow.survey.observe import SkySurvey

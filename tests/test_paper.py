@@ -6,7 +6,7 @@ import re
 import shutil
 import threading
 from contextlib import contextmanager
-from dataclasses import asdict, astuple, replace
+from dataclasses import replace
 from functools import partial
 from http.server import SimpleHTTPRequestHandler, ThreadingHTTPServer
 
@@ -64,7 +64,7 @@ def miniature(folder):
     catalog = write_boss(boss)
     web.mkdir()
     (boss / VETOES[2]).rename(web / VETOES[2])
-    rows = [astuple(cosmology) for cosmology in COSMOLOGIES]
+    rows = [list(cosmology.values().values()) for cosmology in COSMOLOGIES]
     np.savetxt(
         web / "latin_hypercube_params.txt",
         rows,
@@ -125,6 +125,16 @@ def test_the_papers_config_runs_to_a_posterior(finished):
 
 
 @pytest.mark.skipif(not HAS_ROCKSTAR, reason="rockstar-galaxies is not on PATH")
+def test_a_finished_rockstar_list_is_never_made_or_deleted_again(finished, tmp_path):
+    shutil.copytree(finished.folder, tmp_path / "copy")
+    copy = paper(tmp_path / "copy", None)
+    (found,) = copy.results.rglob("*.list")
+    assert "rockstar" not in copy.planned("--forceall")
+    copy.run("--delete-all-output")
+    assert found.exists() and not list(copy.results.glob("halos/*/*"))
+
+
+@pytest.mark.skipif(not HAS_ROCKSTAR, reason="rockstar-galaxies is not on PATH")
 def test_a_box_goes_from_its_snapshot_through_rockstar(finished):
     halos = pd.read_parquet(finished.results / "halos/found/6.parquet")
     assert np.sum(halos.mass > 2e14) == pytest.approx(300, abs=3)
@@ -140,8 +150,8 @@ def test_missing_sources_never_keep_old_settings_alive(finished, tmp_path):
     status, output = copy.attempt("-n", survey={"vetoes": ["mistyped.ply"]})
     assert status != 0 and "mistyped.ply: no such file" in output
     for target in ("check", copy.target("catalogs/training/0/0.parquet")):
-        status, output = copy.attempt(target, training={"min_mass": 1e13})
-        assert status != 0 and "training/0.parquet: was converted with other settings" in output
+        status, output = copy.attempt(target, training={"redshift": 0.51})
+        assert status != 0 and ".parquet: was converted with other settings" in output
 
 
 def test_nbodykit_is_handed_the_points_that_we_measure(finished):
@@ -213,7 +223,7 @@ def test_boxes_are_compared_by_check_and_by_the_run(fault, tmp_path):
     workflow = Workflow(
         tmp_path,
         training={"halos": "{sim}.list", "simulations": 3, "draws": 1},
-        priors=asdict(FIDUCIAL),
+        priors=FIDUCIAL.values(),
         survey={"geometry": "box"},
     )
     for target in ("check", workflow.target(TABLE)):
@@ -223,7 +233,7 @@ def test_boxes_are_compared_by_check_and_by_the_run(fault, tmp_path):
 
 def test_check_compares_the_boxes_with_the_prior(tmp_path):
     boxes = [replace(box, h=0.66 + 0.006 * number) for number, box in enumerate(COSMOLOGIES)]
-    pd.DataFrame(map(asdict, boxes)).to_csv(tmp_path / "boxes.csv")
+    pd.DataFrame(box.values() for box in boxes).to_csv(tmp_path / "boxes.csv")
     training = {"halos": "{sim}.list", "cosmologies": "boxes.csv", "simulations": 7}
     status, output = Workflow(tmp_path, training=training).attempt("check")
     assert status != 0 and "boxes.csv: h does not follow its prior [0.5, 0.9]" in output

@@ -13,7 +13,6 @@ from simbigflow.cosmology import FIDUCIAL
 from simbigflow.galaxies.populate import Hosts
 from simbigflow.halos.calibration import CALIBRATIONS, FLOOR
 from simbigflow.halos.simulation import simulate
-from simbigflow.inference.table import Table
 from simbigflow.seeds import Seeds
 from simbigflow.statistics import bispectrum, power, skew
 from simbigflow.statistics.periodic import BoxWindow
@@ -25,6 +24,7 @@ from simbigflow.survey.observe import SkySurvey
 from simbigflow.survey.periodic import BoxCatalog
 from simbigflow.survey.placement import SIMBIG_PLACEMENT
 from simbigflow.survey.sky import Cuts, directions
+from simbigflow.table import Table
 
 
 def pairs_inside_and_outside(catalog):

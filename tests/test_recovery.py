@@ -2,7 +2,6 @@ import resource
 import shutil
 import subprocess
 import time
-from contextlib import suppress
 
 import numpy as np
 import pandas as pd
@@ -10,7 +9,7 @@ import psutil
 import pytest
 
 from simbigflow import store
-from workflows import ENVIRONMENT, TABLE, Workflow
+from workflows import ENVIRONMENT, TABLE, Workflow, kill_with_its_jobs
 
 
 def start(workflow):
@@ -18,16 +17,6 @@ def start(workflow):
         workflow.command(workflow.target(TABLE)), cwd=workflow.folder, env=ENVIRONMENT,
         stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL,
     )  # fmt: skip
-
-
-def kill_with_its_jobs(process):
-    with suppress(psutil.NoSuchProcess):
-        parent = psutil.Process(process.pid)
-        parent.suspend()
-        for each in (*parent.children(recursive=True), parent):
-            with suppress(psutil.NoSuchProcess):
-                each.kill()
-    process.wait()
 
 
 @pytest.mark.slow
@@ -53,8 +42,8 @@ def test_runs_killed_at_ten_moments_resume_to_the_same_table(tmp_path):
 
 def test_a_second_run_is_kept_out_only_while_the_first_lives(tmp_path):
     workflow = Workflow(tmp_path)
-    first, target = start(workflow), workflow.target("settings/flow.json")
-    while not (workflow.results / "settings").exists():
+    first, target = start(workflow), workflow.target("survey/geometry.arrow")
+    while not (workflow.results / "logs").exists():
         assert first.poll() is None
         time.sleep(0.05)
     psutil.Process(first.pid).suspend()

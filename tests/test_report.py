@@ -8,11 +8,13 @@ import pandas as pd
 import pytest
 from matplotlib.text import Text
 
+from simbigflow.cosmology import COSMOLOGICAL
 from simbigflow.errors import InputError
-from simbigflow.parameters import COSMOLOGICAL, NAMES, PAPER_PRIORS, s8
+from simbigflow.parameters import s8
 from simbigflow.report import plot_corner, write_summary
 from simbigflow.report.corner import corner_figure
 from simbigflow.report.posterior import read_posterior
+from simbigflow.standard import NAMES, PAPER_PRIORS
 from simbigflow.store import write_columns
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:getdist")

@@ -1,7 +1,6 @@
 """What the largest jobs ask for."""
 
 import re
-from dataclasses import asdict
 
 import h5py
 
@@ -25,7 +24,7 @@ def test_what_rockstar_and_the_search_ask_for(tmp_path):
             "simulations": 7,
             "draws": 10,
         },
-        priors=asdict(FIDUCIAL),
+        priors=FIDUCIAL.values(),
         inference={"recipe": "paper", "search": {"jobs": 1, "trials": 1000}},
     )
     jobs = re.findall(r"(?s)rule (\w+):.*?resources: ([^\n]*)", workflow.run("-n", "posteriors"))

@@ -6,6 +6,7 @@ import pytest
 from inference_helpers import toy_columns, write_toy
 from simbigflow.inference import search as module
 from simbigflow.inference import train
+from simbigflow.inference.recipes import best_recipe
 
 
 @pytest.fixture
@@ -39,7 +40,7 @@ def test_a_stopped_search_goes_on_as_if_unbroken(attempt, tmp_path):
     journal.write_text(journal.read_text() + '{"op_code": 4, "wor')
     assert first + attempt(stop_after=1) + attempt() == unbroken
     assert json.loads((tmp_path / "out/0.json").read_text()) == result
-    assert module.best_recipe([tmp_path / "out/0.json"]) == unbroken[0]
+    assert best_recipe([tmp_path / "out/0.json"]) == unbroken[0]
 
 
 @pytest.mark.parametrize("changes", [{}, {"seed": 2}, {"max_epochs": 3}, {"version": 2}])

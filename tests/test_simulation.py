@@ -1,4 +1,4 @@
-from dataclasses import asdict, replace
+from dataclasses import replace
 
 import numpy as np
 import pytest
@@ -8,14 +8,14 @@ from colossus.lss import bias, mass_function
 from scipy import stats
 from scipy.spatial import KDTree
 
-from simbigflow.cosmology import FIDUCIAL, Cosmology
+from simbigflow.cosmology import COSMOLOGICAL, FIDUCIAL, Cosmology
 from simbigflow.halos.calibration import Calibration
 from simbigflow.halos.lattice import Lattice
 from simbigflow.halos.linear import LinearTheory
 from simbigflow.halos.motion import Bodies, move
 from simbigflow.halos.simulation import simulate
 from simbigflow.halos.sources import BuiltinSource
-from simbigflow.parameters import COSMOLOGICAL, PAPER_PRIORS
+from simbigflow.standard import PAPER_PRIORS
 
 BOX = 625.0
 COSMOLOGIES = [
@@ -183,8 +183,8 @@ def test_epochs_of_nearly_all_matter_can_be_simulated(omega_m, z):
 
 
 def test_the_design_fills_the_prior_evenly_at_every_length():
-    source = BuiltinSource(PAPER_PRIORS, seed=1, suite="training", box_size=1000, redshift=0.5)
-    design = [asdict(source.cosmology(number)) for number in range(64)]
+    source = BuiltinSource(seed=1, suite="training", box_size=1000, redshift=0.5)
+    design = [source.values(number) for number in range(64)]
     for name in COSMOLOGICAL:
         for length in (16, 64):
             values = [row[name] for row in design[:length]]

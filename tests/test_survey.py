@@ -61,7 +61,7 @@ def test_projection_finds_every_image_that_brute_force_does(ra, span, dec, z, bo
     rng, cuts = np.random.default_rng(seed), Cuts((ra, ra + span), (dec, dec + 30), (z, z + 0.1))
     galaxies = as_galaxies(rng.uniform(-2, box + 2, (400, 3)), box, rng.normal(0, 1500, (400, 3)))
     placement = SIMBIG_PLACEMENT.random_view(box, rng)
-    *_, found_z, source = project(galaxies, 0.25, placement, cuts)
+    *_, found_z, source = project(galaxies, Cosmology(0.25, 0.05, 0.7, 1, 0.8), placement, cuts)
 
     x = (galaxies.position @ placement.rotation.T)[:, None] + placement.image_offsets(box, 1500)
     radius, grid = np.linalg.norm(x, axis=2), np.linspace(0, 3, 3001)

@@ -10,10 +10,10 @@ from simbigflow import store
 from simbigflow.cli import main
 from simbigflow.inference import sample, train
 from simbigflow.inference.challenge import challenge
-from simbigflow.inference.table import Table
-from simbigflow.parameters import NAMES
 from simbigflow.report import write_summary
 from simbigflow.report.tested import read_tested
+from simbigflow.standard import NAMES
+from simbigflow.table import Table
 from simbigflow.validation.coverage import (
     compare_with_truth,
     coverage_table,
@@ -165,9 +165,8 @@ def test_a_failed_challenge_reaches_the_verdict(trained, tmp_path):
     columns = noisy_columns(80, 2, 5)
     far = np.where(columns["omega_m"] > 0.3, 0.11, 0.49)
     mislabelled = write_toy(tmp_path / "suite.parquet", columns | {"omega_m": far})
-    challenge(
-        model, table, {"mislabelled": mislabelled}, tmp_path / "challenge.parquet", samples=200
-    )
+    rows = challenge(model, table, {"mislabelled": mislabelled}, samples=200)
+    store.write_table(tmp_path / "challenge.parquet", rows, "challenge", {})
     mocks = pd.read_parquet(tmp_path / "challenge.parquet")
     assert set(mocks.query("suite == 'held_out'").sim) == set(range(450, 500))
     assert model.provenance["simulations"] == 450

@@ -7,9 +7,11 @@ import pandas as pd
 import pytest
 from scipy import stats
 
-from simbigflow.parameters import COSMOLOGICAL, PAPER_PRIORS, Prior
+from simbigflow.cosmology import COSMOLOGICAL
+from simbigflow.parameters import Prior, with_priors
 from simbigflow.report.posterior import Posterior
 from simbigflow.report.tested import verdict_on
+from simbigflow.standard import PAPER, PAPER_PRIORS
 from simbigflow.validation.mock_tests import mock_findings
 from simbigflow.validation.observation_tests import NO_MOCK_TESTS, like_the_mocks
 from simbigflow.validation.prior_spread import prior_spreads
@@ -52,7 +54,9 @@ def posterior(priors=PAPER_PRIORS, **samples):
         for name, spread in prior_spreads(priors).items()
     }
     untested = Verdict((like_the_mocks([]), NO_MOCK_TESTS))
-    return Posterior(draws | samples, {}, priors, 0.25, False, "", ["p0"], untested)
+    return Posterior(
+        draws | samples, {}, with_priors(PAPER.values(), priors), 0.25, False, "", ["p0"], untested
+    )
 
 
 def outcomes(trials, suites, **settings):

@@ -1,4 +1,4 @@
-"""A stage's results may change only together with its number in VERSIONS.
+"""A stage's results may change only together with its version.
 
 These figures are our own output, so they say nothing of whether it is right. If a change moves them
 on purpose, raise the stage's version and record its new figures under that version.
@@ -7,63 +7,125 @@ on purpose, raise the stage's version and record its new figures under that vers
 import numpy as np
 import pytest
 
-from helpers import CMASS_HOD, scattered_halos
-from simbigflow.cosmology import FIDUCIAL
-from simbigflow.galaxies.populate import Hosts
-from simbigflow.halos.calibration import CALIBRATIONS
-from simbigflow.halos.simulation import simulate
-from simbigflow.pipeline.stamps import VERSIONS
+from helpers import CMASS_HOD, scattered_halos, write_rockstar
+from inference_helpers import toy_columns, write_toy
+from simbigflow import ForwardModel
+from simbigflow.cosmology import FIDUCIAL, LCDM
+from simbigflow.galaxies import populate
+from simbigflow.galaxies.occupation import ZHENG07
+from simbigflow.halos.sources import BuiltinSource, FileSource
+from simbigflow.inference import train
+from simbigflow.inference.challenge import challenge
+from simbigflow.inference.sampling import draw_posterior
+from simbigflow.parameters import with_priors
+from simbigflow.pipeline.provenance import VERSIONS
 from simbigflow.seeds import Seeds
-from simbigflow.statistics import bispectrum, marked, power, skew
+from simbigflow.statistics import load_statistic
 from simbigflow.statistics.window import Window, shell_randoms
 from simbigflow.survey.observe import SkySurvey
 from simbigflow.survey.placement import SIMBIG_PLACEMENT
+from simbigflow.table import Table
 
 RECORDED = {
-    "simulation": (3, [20470.0, 11767000000000.0, 300.83, 6.3676]),
+    "simulation": (3, [20352, 2.2512e14, 153.42, 239.08, 1.5729, 6.0458]),
+    "halos": (2, [4999, 2.0519e14, 157.93, 248.44, 1.3925, 8.0843]),
+    "occupation": (1, [0.8183, 1.2699]),
+    "galaxies": (1, [159.59, 334.1]),
     "geometry": (2, [0.53123]),
-    "catalogs": (2, [24837.0, 471.49, 0.05279]),
-    "window": (2, [627.0, 1388.0, 1011.0, 0.22089]),
-    "power": (2, [7193.0, 6309.0, 6934.2]),
-    "bispectrum": (2, [519730000.0, 30.335]),
-    "marked": (2, [12236.0, 3846.0, 4708.2]),
-    "skew": (2, [2686.4, 1964.2, 914.43]),
+    "survey": (2, [24946, 169.37, 0.057994]),
+    "window": (2, [627, 1388, 1011, 0.22089, 0.98527]),
+    "power": (2, [7009.3, 6003.9, 6780.6]),
+    "bispectrum": (2, [7.7655e08, 37.143]),
+    "marked": (2, [9392, 3017.1, 2981.7]),
+    "skew": (2, [3831.8, 1808.6, 1168]),
+    "table": (1, [-6972.6, 7.4816e-05, -6972.6]),
+    "flow": (2, [0.038254, 1.3676]),
+    "posterior": (1, [0.38263, 4824.7]),
+    "challenge": (1, [0.88291, 0.13227, 0.69055]),
 }
+OPTIONS = {
+    "power": {}, "bispectrum": {}, "marked": {"marks": [{"radius": 20, "p": 1, "delta_s": 0.25}]},
+    "skew": {"smoothing": 10},
+}  # fmt: skip
+
+
+def signed(values):
+    """A mean that changes with the sign and the order of the values, and is never near 0."""
+    values = np.ravel(values).astype(float)
+    return np.mean(np.abs(values) + values / 2 * (1 + np.cos(np.arange(len(values)))) / 2)
+
+
+def of_halos(halos):
+    first = np.argsort(-halos.mass)[:200]
+    arrays = halos.mass, halos.position, halos.velocity, halos.radius, halos.concentration
+    return [len(halos.mass), *(signed(x[first]) for x in arrays)]
 
 
 @pytest.fixture(scope="module")
-def figures(cmass_like):
-    halos = simulate(FIDUCIAL, Seeds(1).stream("halos"), 250, 0.5, CALIBRATIONS["builtin"])
-    galaxies = Hosts(scattered_halos(5000)).populate(CMASS_HOD, Seeds(1).stream("galaxies"))
-    catalog = SkySurvey(cmass_like, SIMBIG_PLACEMENT).observe(galaxies, FIDUCIAL, Seeds(1))
+def figures(cmass_like, tmp_path_factory):
+    folder, builtin = tmp_path_factory.mktemp("versions"), BuiltinSource(box_size=250)
+    path = write_rockstar(folder / "0.list", scattered_halos(5000))
+    files = FileSource(
+        (str(path),), None, tuple(with_priors(LCDM, FIDUCIAL.values()).values()), 250
+    )
     randoms = shell_randoms(cmass_like, 0.3175, 100_000, Seeds(1).stream("randoms"))
     window = Window.from_randoms(randoms, cmass_like, 0.3175, 0.1)
-    mark = {"radius": 20, "p": 1, "delta_s": 0.25}
-    measurements = {
-        "power": power.measure(catalog, window),
-        "bispectrum": bispectrum.measure(catalog, window),
-        "marked": marked.measure(catalog, window, [mark]),
-        "skew": skew.measure(catalog, window, 10),
-    }
+    statistics = [load_statistic(name, **options) for name, options in OPTIONS.items()]
+    model = ForwardModel(
+        files, SkySurvey(cmass_like, SIMBIG_PLACEMENT), window, statistics=statistics
+    )
+    catalog, halos = model.mock(CMASS_HOD), files.halos(0, files.values(0))
+    galaxies = populate.Hosts(halos).populate(CMASS_HOD, np.random.default_rng(1))
+    measured, row = model.measure(catalog), model.observation(catalog).to_pandas().iloc[0]
+
+    table = Table(write_toy(folder / "toy.parquet", toy_columns(30, 4)))
+    flow = train(table, 0.1, max_epochs=2, held_out=0.2)
+    summary = flow.estimator.summary(flow.data(table)[:5])
+    samples, _ = draw_posterior(flow, table.split(0.01)[1], 200, 0)
+    mocks = challenge(flow, table, {}, samples=100).to_pandas()
+    masses = {"mass": np.geomspace(1e12, 1e15, 20), "concentrated": np.arange(20) % 2 == 1}
     return {
-        "simulation": [
-            len(halos.mass),
-            halos.mass.mean(),
-            halos.velocity.std(),
-            halos.concentration.mean(),
-        ],
-        "geometry": [cmass_like.area],
-        "catalogs": [len(catalog), galaxies.velocity.std(), catalog.about["collided"]],
-        "window": [*window.mesh.box, window.values.mean()],
-    } | {
-        name: [np.abs(v).mean() for v in found.vectors.values()][:3]
-        for name, found in measurements.items()
+        "simulation": (builtin.version, of_halos(builtin.halos(0, FIDUCIAL.values()))),
+        "halos": (files.version, of_halos(halos)),
+        "occupation": (
+            ZHENG07.version,
+            [*map(signed, ZHENG07.means(CMASS_HOD | {"A_bias": 0.3}, masses))],
+        ),
+        "galaxies": (populate.VERSION, [signed(galaxies.position), signed(galaxies.velocity)]),
+        "geometry": (VERSIONS["geometry"], [cmass_like.area]),
+        "survey": (SkySurvey.version, [len(catalog), catalog.ra.mean(), catalog.about["collided"]]),
+        "window": (
+            VERSIONS["window"],
+            [*window.mesh.box, window.values.mean(), window.completeness],
+        ),
+        **{
+            s.name: (s.version, [*map(signed, measured[s.name].vectors.values())])
+            for s in statistics
+        },
+        "table": (
+            VERSIONS["table"],
+            [row.A_shot, row.nbar, np.mean(row.p0 - measured["power"].vectors["p0"])],
+        ),
+        "flow": (VERSIONS["flow"], [signed(summary.mean.detach()), signed(summary.scale.detach())]),
+        "posterior": (
+            VERSIONS["posterior"],
+            [signed(samples[name]) for name in ("omega_m", "A_shot")],
+        ),
+        "challenge": (
+            VERSIONS["challenge"],
+            [signed(mocks[name]) for name in ("omega_m_pit", "h_sigma", "tarp")],
+        ),
     }
 
 
 @pytest.mark.parametrize("stage", RECORDED)
 def test_results_change_only_with_their_version(stage, figures):
-    version, expected = RECORDED[stage]
-    assert VERSIONS[stage] == version
+    (version, found), (recorded_version, expected) = figures[stage], RECORDED[stage]
+    assert version == recorded_version
     # Other processors round differently, which moves a few halos and galaxies.
-    assert figures[stage] == pytest.approx(expected, rel=5e-3)
+    assert found == pytest.approx(expected, rel=5e-3)
+
+
+def test_a_flipped_sign_would_be_noticed():
+    values = np.sin(np.arange(30)) + 0.1
+    assert signed(-values) != pytest.approx(signed(values), rel=5e-3)

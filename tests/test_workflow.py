@@ -1,6 +1,10 @@
+import json
 import os
 import re
 import shutil
+import zipfile
+import zlib
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -8,9 +12,9 @@ import pytest
 from getdist import loadMCSamples
 
 from helpers import ROOT
-from simbigflow import store
+from simbigflow import ForwardModel, infer, store
 from simbigflow.cli import main
-from simbigflow.parameters import NAMES
+from simbigflow.standard import NAMES
 from workflows import TABLE, Workflow
 
 INFERENCE = dict.fromkeys(["flow", "posterior", "challenge", "predictive", "summary", "report"], 1)
@@ -83,20 +87,22 @@ def test_a_new_k_max_reruns_only_the_inference(finished):
     assert finished.planned("--config", "k_max=[0.05]") == INFERENCE
 
 
-def test_a_k_max_past_the_stored_range_is_measured_once(copy):
+def test_a_k_max_past_the_stored_range_is_measured_and_does_not_stick(copy):
     two = {"simulations": 2}
     assert copy.planned(k_max=[0.2])["measure_training"] == 6
     copy.run("tables", k_max=[0.2], training=two)
     assert pd.read_parquet(copy.results / TABLE).k[0].max() > 0.195
-    assert copy.planned("tables", k_max=[0.12], training=two) == {}
+    stored = {"stored_k_max": 0.2}
+    assert copy.planned("tables", k_max=[0.12], training=two, measurement=stored) == {}
+    assert copy.planned("tables", training=two)["window"] == 1
     assert "a flow needs 5" in copy.attempt("-n", training=two)[1]
 
 
 def test_a_bad_setting_stops_the_run_with_one_message(tmp_path):
     status, output = Workflow(tmp_path).attempt(survey={"collision_rate": 60}, kmax=[0.3])
     assert status != 0
-    assert "survey.collision_rate: 60 is greater than the maximum of 1" in output
-    assert "'kmax' was unexpected" in output
+    assert "survey.collision_rate: must be less than or equal to 1, but is 60" in output
+    assert "kmax: is not a setting" in output
     assert "Traceback" not in output
 
 
@@ -155,6 +161,8 @@ def test_exactly_what_a_setting_alters_is_rerun(forget, copy, builtin_masks):
     assert (
         copy.planned(survey=new_mask) == SURVEY | OBSERVATION | ALL_MOCKS | {"table": 2} | INFERENCE
     )
+    assert copy.planned(inference={"seed": 2}) == INFERENCE
+    assert copy.planned(measurement={"min_galaxies": 50}) == {"table": 2} | INFERENCE
     assert copy.planned(priors={"A_shot": [-100, 100]}) == {"table": 1} | INFERENCE
     assert copy.planned(training={"box_size": 250.0}, inference={"device": "cuda"}) == {}
 
@@ -172,7 +180,7 @@ def test_touching_every_file_of_the_checkout_reruns_nothing(tmp_path):
     workflow.run(workflow.target(TABLE))
     for path in (tmp_path / "checkout").rglob("*"):
         path.touch()
-    with (tmp_path / "checkout/workflow/scripts/measure.py").open("a") as script:
+    with (tmp_path / "checkout/workflow/scripts/job.py").open("a") as script:
         script.write("# a comment\n")
     assert workflow.planned(workflow.target(TABLE)) == {}
 
@@ -183,35 +191,143 @@ def test_a_lost_file_is_made_again_for_a_new_table(copy):
     assert copy.planned("tables") == {"measure_training": 1, "table": 1}
 
 
-def test_results_of_an_older_forward_model_are_remade(copy):
-    stamp = copy.results / "settings/catalogs-training.json"
-    times = stamp.stat().st_atime, stamp.stat().st_mtime
-    stamp.write_text(re.sub(r'"catalogs": \d+', '"catalogs": 0', stamp.read_text()))
-    os.utime(stamp, times)
-    assert copy.planned() == ALL_MOCKS | INFERENCE
+@pytest.mark.parametrize(
+    ("stage", "rerun"),
+    [
+        ("catalogs", [*ALL_MOCKS, *OBSERVATION, *INFERENCE]),
+        ("table", ["table", *INFERENCE]),
+        ("challenge", ["challenge", "summary"]),
+        ("report", ["summary"]),
+    ],
+)
+def test_results_of_an_older_version_are_remade(stage, rerun, copy):
+    for path in copy.results.glob("records/**/*.json"):
+        record = json.loads(path.read_text())
+        if stage in record.get("settings", {}):
+            record["settings"][stage]["version"] = 0
+            path.write_text(json.dumps(record))
+    assert set(copy.planned()) - {"report"} == set(rerun) - {"report"}
+
+
+def status(workflow, monkeypatch, capsys):
+    """What `simbigflow status` prints for the last command's config, which has not passed."""
+    monkeypatch.chdir(workflow.folder)
+    with pytest.raises(SystemExit, match="1"):
+        main(
+            [
+                "status",
+                "--configfile",
+                str(ROOT / "config/tiny.yaml"),
+                "settings.yaml",
+                "changes.yaml",
+            ]
+        )
+    return capsys.readouterr().out
 
 
 def test_old_and_new_rows_never_share_a_table(copy, monkeypatch, capsys):
-    """Even if copying has made the old mocks look newer than their settings."""
-    changes = {"survey": {"collision_rate": 0.3}}
+    """Even if a file of the same size is slipped in by hand."""
+    box, changes = copy.results / "power/training/0/0.parquet", {"survey": {"collision_rate": 0.35}}
+    old, two = box.read_bytes(), {"simulations": 2}
     copy.run(copy.target("power/training/0/0.parquet"), **changes)
-    monkeypatch.chdir(copy.folder)
-    overlays = [str(ROOT / "config/tiny.yaml"), "settings.yaml", "changes.yaml"]
-    with pytest.raises(SystemExit, match="1"):
-        main(["status", "--configfile", *overlays])
     assert re.search(
-        r"training +power +1 of 6.*core-hours.*k < 0.1: to do", capsys.readouterr().out, re.S
+        r"training +measure +1 of 6.*k < 0.1: to do", status(copy, monkeypatch, capsys), re.S
     )
 
-    shutil.rmtree(copy.folder / ".snakemake")
-    for path in copy.results.glob("power/training/*/*"):
-        path.touch()
-    status, output = copy.attempt(copy.target(TABLE), **changes)
-    assert status != 0 and "made with other settings" in output
+    record = copy.results / "records/power/training/0.json"
+    content = json.loads(record.read_text())
+    content["files"][box.name] = box.write_bytes(old)
+    record.write_text(json.dumps(content))
+    code, output = copy.attempt(copy.target(TABLE), training=two, **changes)
+    assert code != 0 and "0/0.parquet: was made with other settings" in output
     assert not (copy.results / TABLE).exists()
-    with pytest.raises(SystemExit, match="1"):
-        main(["status", "--configfile", *overlays])
-    assert re.search("Failed: .*training.log: these were made with other", capsys.readouterr().out)
+    assert re.search("Failed: .*training.log: .* other settings", status(copy, monkeypatch, capsys))
+
+
+def test_dates_count_for_nothing(copy):
+    shutil.rmtree(copy.folder / ".snakemake")
+    for path in copy.results.rglob("*"):
+        os.utime(path, (1e9, 1e9 + zlib.crc32(path.name.encode()) % 10**8))
+    assert copy.planned() == {}
+
+
+def test_a_reverted_typo_costs_only_what_it_had_replaced(copy):
+    copy.run(copy.target("power/training/0/0.parquet"), k_max=0.2)
+    assert copy.planned() == {"window": 1, "measure_training": 1, "summary": 1, "report": 1}
+
+
+def test_replacing_much_work_is_said_first_and_stopped(copy):
+    before = {path: path.read_bytes() for path in copy.results.rglob("*.parquet")}
+    typo = {"k_max": 2, "replace_hours": 0.001}
+    assert re.search("replaces about .* core-hours .* window.k_max", copy.run("-n", **typo))
+    code, output = copy.attempt(**typo)
+    assert code != 0 and "Nothing was changed" in output
+    assert {path: path.read_bytes() for path in copy.results.rglob("*.parquet")} == before
+    assert copy.planned() == {}
+
+
+@pytest.mark.parametrize(
+    ("path", "damage", "rule"),
+    [
+        ("inference/power/kmax-0.1/flow.npz", lambda data: data[:5000], "flow"),
+        ("survey/window.arrow", lambda data: data[:-9000] + bytes(100) + data[-8900:], "window"),
+        ("power/training/2/1.parquet", lambda data: data[:-1], "measure_training"),
+        ("records/window.json", lambda data: b"\xff{", "window"),
+    ],
+)
+def test_a_damaged_file_is_made_again_and_nothing_else(
+    path, damage, rule, copy, monkeypatch, capsys
+):
+    (copy.results / path).write_bytes(damage((copy.results / path).read_bytes()))
+    assert copy.planned() == {rule: 1}
+    assert f"To be made again: {rule.partition('_')[0]}" in status(copy, monkeypatch, capsys)
+
+
+def test_forcing_a_rule_reruns_what_follows_it(finished):
+    assert finished.planned("--forcerun", "flow") == INFERENCE
+
+
+def test_an_old_verdict_is_not_shown_for_a_new_posterior(copy, monkeypatch, capsys):
+    assert "Not tested" not in copy.run("posteriors", inference={"samples": 500})
+    assert "k < 0.1: to do" in status(copy, monkeypatch, capsys)
+    for path in ("inference/power/kmax-0.1/summary.csv", "report/index.html"):
+        old = copy.results / path
+        assert not old.exists() and (old.parent / "outdated" / old.name).exists()
+
+
+def test_the_notebook_and_the_command_repeat_the_workflow(finished, tmp_path):
+    model = ForwardModel.from_config(ROOT / "config/tiny.yaml")
+    stored = pd.read_parquet(finished.results / TABLE)
+    values = stored.loc[7, list(NAMES)].to_dict()
+    assert (
+        model.observation(model.mock(values, 2, 1)).to_pandas().p0[0].tolist()
+        == stored.p0[7].tolist()
+    )
+    pd.testing.assert_frame_equal(model.table(2, 3).to_pandas(), stored[:6], check_exact=True)
+
+    folder, tables = (
+        finished.results / "inference/power/kmax-0.1",
+        finished.results / "tables/power",
+    )
+    options = "--like", str(folder / "flow.npz"), "--out", str(tmp_path / "flow.npz")
+    main(["train", str(finished.results / TABLE), *options])
+    with np.load(folder / "flow.npz") as theirs, np.load(tmp_path / "flow.npz") as ours:
+        np.testing.assert_equal(dict(ours), dict(theirs))
+    result = infer(
+        tables / "training.parquet",
+        tables / "observation.parquet",
+        0.1,
+        max_epochs=5,
+        samples=1000,
+        test_samples=100,
+    )
+    assert str(result.verdict) == (folder / "verdict.txt").read_text().strip()
+
+
+def test_snakemakes_own_report_has_the_figures(finished, tmp_path):
+    finished.run("--report", tmp_path / "report.zip")
+    names = {Path(name).name for name in zipfile.ZipFile(tmp_path / "report.zip").namelist()}
+    assert {"corner.png", "summary.csv", "sky.png"} <= names
 
 
 def test_new_statistics_are_measured_on_kept_catalogs_and_repeat_nothing(tmp_path):
@@ -229,11 +345,14 @@ def test_new_statistics_are_measured_on_kept_catalogs_and_repeat_nothing(tmp_pat
     )  # fmt: skip
     workflow.run("tables")
     workflow.settings["analyses"] = ["power", "power+bispectrum+voids"]
-    measures = {"measure_training": 12, "measure_other": 2, "measure_observation": 2, "table": 3}
+    measures = {"measure_training": 6, "measure_other": 1, "measure_observation": 1, "table": 3}
     assert workflow.planned("tables") == measures
+    kept = workflow.results / "power/training/3/1.parquet"
+    inode = kept.stat().st_ino
 
     workflow.run(inference={"search": {"jobs": 1, "trials": 2}}, training={"simulations": 7})
     table = pd.read_parquet(workflow.results / "tables/power+bispectrum+voids/training.parquet")
+    assert kept.stat().st_ino == inode
     assert {"p0", "b0", "q0", "k_bispectrum", "void_probability", "k_voids"} <= set(table)
     coverage = pd.read_csv(
         workflow.results / "inference/power+bispectrum+voids/kmax-0.12/coverage.csv"

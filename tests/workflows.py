@@ -5,8 +5,10 @@ import re
 import subprocess
 import sys
 from collections import Counter
+from contextlib import suppress
 from pathlib import Path
 
+import psutil
 import yaml
 
 from helpers import ROOT
@@ -52,8 +54,20 @@ class Workflow:
             re.findall(r"^ *(?:local)?rule (\w+):", self.run("-n", *arguments, **changes), re.M)
         )
         return {
-            rule: count for rule, count in jobs.items() if rule not in ("all", "tables", "settings")
+            rule: count
+            for rule, count in jobs.items()
+            if rule not in ("all", "tables", "posteriors")
         }
 
     def target(self, path):
         return f"{self.settings['results']}/{path}"
+
+
+def kill_with_its_jobs(process):
+    with suppress(psutil.NoSuchProcess):
+        parent = psutil.Process(process.pid)
+        parent.suspend()
+        for each in (*parent.children(recursive=True), parent):
+            with suppress(psutil.NoSuchProcess):
+                each.kill()
+    process.wait()

@@ -4,7 +4,8 @@
 # default-resources:
 #   slurm_account: my_account
 #   slurm_partition: my_partition
-# set-resources:  # with inference.device: cuda, these two rules ask for a GPU
+# set-resources:  # with inference.device: cuda, these rules ask for a GPU
+#   fold: { slurm_partition: my_gpu_partition }
 #   flow: { slurm_partition: my_gpu_partition }
 #   search: { slurm_partition: my_gpu_partition }
 
@@ -18,7 +19,5 @@ latency-wait: 60
 slurm-status-command: squeue  # sacct would need accounting
 slurm-init-seconds-before-status-checks: 5
 
-# A submission works through this many boxes, one job at a time.
+# A submission works through this many boxes of one suite, one job at a time.
 group-components: { boxes: 50 }
-resources: { turn: 1 }
-set-resource-scopes: { turn: local }

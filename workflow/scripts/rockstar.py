@@ -1,11 +1,11 @@
+from simbigflow.config.load import parse_config
+from simbigflow.cosmology import Cosmology
 from simbigflow.halos.finder import run_rockstar
-from simbigflow.pipeline.halos import halo_source
-from simbigflow.pipeline.jobs import job
+from simbigflow.pipeline.logs import logging_to
+from simbigflow.pipeline.plan import Plan
 
-files, simulation = snakemake.input, int(snakemake.wildcards.sim)
-with job(snakemake.log[0], files.settings) as settings:
-    own = settings["halos"]
-    cosmology = halo_source(own, {simulation: files.snapshot}, files.cosmologies).cosmology(
-        simulation
-    )
-    run_rockstar(files.snapshot, snakemake.output[0], own["redshift"], own["box_size"], cosmology)
+with logging_to(snakemake.log[0]):
+    plan = Plan(parse_config(snakemake.config))
+    box = plan.made_with.box_files(*plan.snapshots[snakemake.wildcards.box])
+    source, cosmology = box.source, Cosmology.of(box.source.values(box.sim))
+    run_rockstar(box.snapshot, snakemake.output[0], source.redshift, source.box_size, cosmology)

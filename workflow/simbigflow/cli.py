@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from glob import escape
 from pathlib import Path
 
-from simbigflow.errors import plain_errors
+from simbigflow.errors import plain_errors, reading
 
 __all__ = ["main"]
 
@@ -68,16 +68,21 @@ def _halos(options: argparse.Namespace) -> None:
 
 
 def _box_power(options: argparse.Namespace) -> None:
-    from simbigflow.pipeline.box_power import write_box_power
+    from simbigflow.forward.box_power import write_box_power
 
     write_box_power(options.table, options.out, options.k_max, options.seed)
 
 
 def _train(options: argparse.Namespace) -> None:
-    from simbigflow.inference import train
+    from simbigflow.inference import Model, train
 
-    settings = {name: getattr(options, name) for name in ("recipe", "seed", "threads", "device")}
-    train(options.table, options.k_max, **settings).save(options.out)
+    names = ("k_max", "recipe", "seed", "held_out", "max_epochs", "threads", "device")
+    given = {name: value for name in names if (value := getattr(options, name)) is not None}
+    if options.like:
+        like = Model.load(options.like)
+        settings = {name: like.provenance[name] for name in ("seed", "held_out", "max_epochs")}
+        given = settings | {"k_max": like.layout.k_max, "recipe": like.recipe} | given
+    train(options.table, **given).save(options.out)
 
 
 def _sample(options: argparse.Namespace) -> None:
@@ -99,9 +104,15 @@ def _init(options: argparse.Namespace) -> None:
 
 
 def _status(options: argparse.Namespace) -> None:
-    from simbigflow.pipeline.status import load_plan, status
+    from snakemake.cli import parse_config
 
-    text, passed = status(load_plan(options.configfile, options.config))
+    from simbigflow.config.load import load_config
+    from simbigflow.pipeline.plan import Plan
+    from simbigflow.pipeline.status import status
+
+    with reading("--config"):
+        typed = parse_config(options.config)
+    text, passed = status(Plan(load_config(*options.configfile, typed)))
     print(text)
     if not passed:
         raise SystemExit(1)
@@ -165,10 +176,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=_within(0, 2**31, int), default=0)
 
     add = command("train", _train, "Train a flow on a table of mocks.", "MODEL")
-    add("table", help="Parquet, with sim, the 15 parameters, nbar, k, p0, p2 and p4")
+    add("table", help="Parquet, with sim, the parameters, nbar, k, p0, p2 and p4")
     add("--k-max", type=_within(0.01, 5), help="in h/Mpc (default: all of the table)")
-    add("--recipe", choices=["default", "paper"], default="default")
-    add("--seed", type=_within(0, 2**31, int), default=0)
+    add("--recipe", choices=["default", "paper"])
+    add("--seed", type=_within(0, 2**31, int), help="default: 0")
+    add("--held-out", type=_within(0, 0.5), metavar="SHARE", help="of the boxes (default: none)")
+    add("--max-epochs", type=_within(1, 1e6, int), metavar="N")
+    add("--like", metavar="MODEL", help="take the five options above from this flow")
     add("--threads", type=_within(1, 1024, int), default=1)
     add("--device", default="cpu", help="cpu or cuda")
 

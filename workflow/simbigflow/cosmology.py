@@ -1,15 +1,22 @@
-"""Flat LCDM without radiation or neutrinos. Lengths are comoving Mpc/h, masses Msun/h."""
+"""A flat universe, by default LCDM. Lengths are comoving Mpc/h, masses Msun/h."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from functools import lru_cache
+from typing import Any
 
 import numpy as np
 from numpy.typing import ArrayLike
 
 from simbigflow.errors import InputError
+from simbigflow.parameters import Parameter, Prior
 
 __all__ = [
+    "COSMOLOGICAL",
+    "EXTENSIONS",
     "FIDUCIAL",
     "GRAVITY",
+    "LCDM",
     "SPEED_OF_LIGHT",
     "Cosmology",
     "distance",
@@ -21,9 +28,24 @@ SPEED_OF_LIGHT = 299_792.458  # km/s
 GRAVITY = 4.30091727e-9  # Mpc (km/s)^2 / Msun
 CRITICAL_DENSITY = 3 * 100**2 / (8 * np.pi * GRAVITY)  # today, (Msun/h) / (Mpc/h)^3
 
+LCDM = (
+    Parameter("omega_m", Prior(0.1, 0.5), (0.05, 0.9), r"\Omega_\mathrm{m}", "cosmology"),
+    Parameter("omega_b", Prior(0.03, 0.07), (0.01, 0.1), r"\Omega_\mathrm{b}", "cosmology"),
+    Parameter("h", Prior(0.5, 0.9), (0.3, 1.2), "h", "cosmology"),
+    Parameter("n_s", Prior(0.8, 1.2), (0.5, 1.5), r"n_\mathrm{s}", "cosmology"),
+    Parameter("sigma_8", Prior(0.6, 1.0), (0.3, 1.3), r"\sigma_8", "cosmology"),
+)
+COSMOLOGICAL = tuple(parameter.name for parameter in LCDM)
+# A model has these only if they are given a prior.
+EXTENSIONS = (
+    Parameter("w0", Prior(-1, -1), (-3, 0), "w_0", "cosmology"),
+    Parameter("wa", Prior(0, 0), (-4, 3), "w_a", "cosmology"),
+    Parameter("m_nu", Prior(0, 0), (0, 3), r"\Sigma m_\nu", "cosmology"),
+)
+
 
 def expansion_rate(omega_m: float, z: ArrayLike) -> np.ndarray:
-    """E(z) = H(z) / H0."""
+    """E(z) = H(z) / H0, in flat LCDM without radiation."""
     return np.sqrt(omega_m * (1 + np.asarray(z)) ** 3 + 1 - omega_m)
 
 
@@ -46,15 +68,54 @@ def top_hat(x: np.ndarray) -> np.ndarray:
 
 @dataclass(frozen=True)
 class Cosmology:
+    """Dark energy has w = w0 + wa z / (1 + z). `m_nu` is the sum of three equal masses, in eV.
+
+    `omega_m` includes the neutrinos, as in Quijote. Radiation counts only where they have mass.
+    """
+
     omega_m: float
     omega_b: float
     h: float
     n_s: float
     sigma_8: float
+    w0: float = -1.0
+    wa: float = 0.0
+    m_nu: float = 0.0
+
+    @classmethod
+    def of(cls, values: Mapping[str, float]) -> "Cosmology":
+        """From those of `values` that it has a use for."""
+        return cls(
+            **{own.name: float(values[own.name]) for own in fields(cls) if own.name in values}
+        )
 
     def __post_init__(self) -> None:
         if self.omega_b >= self.omega_m:
             raise InputError(f"omega_b = {self.omega_b:g} must be below omega_m = {self.omega_m:g}")
+
+    def values(self) -> dict[str, float]:
+        """The five parameters of LCDM, and any other that departs from it."""
+        return {
+            own.name: value
+            for own in fields(self)
+            if (value := getattr(self, own.name)) != own.default
+        }
+
+    @property
+    def is_lcdm(self) -> bool:
+        return len(self.values()) == len(LCDM)
+
+    def expansion_rate(self, z: ArrayLike) -> np.ndarray:
+        """E(z) = H(z) / H0."""
+        return expansion_rate(self.omega_m, z) if self.is_lcdm else _astropy(self).efunc(z)
+
+    def distance(self, z: ArrayLike) -> np.ndarray:
+        """Comoving, in Mpc/h: good to 1e-6 for z < 5."""
+        if self.is_lcdm:
+            return distance(self.omega_m, z)
+        nodes, weights = np.polynomial.legendre.leggauss(20)
+        inverse = 1 / self.expansion_rate(np.multiply.outer(z, (nodes + 1) / 2))
+        return SPEED_OF_LIGHT / 100 * np.asarray(z) / 2 * (inverse @ weights)
 
     @property
     def matter_density(self) -> float:
@@ -62,10 +123,10 @@ class Cosmology:
         return CRITICAL_DENSITY * self.omega_m
 
     def omega_m_at(self, z: float) -> float:
-        return float(self.omega_m * (1 + z) ** 3 / expansion_rate(self.omega_m, z) ** 2)
+        return float(self.omega_m * (1 + z) ** 3 / self.expansion_rate(z) ** 2)
 
     def growth(self, z: float) -> float:
-        """The linear growth factor, 1 today (Heath 1977)."""
+        """The linear growth factor, 1 today (Heath 1977). It holds for LCDM only."""
 
         def unscaled(z: float) -> float:
             a = (np.arange(4000) + 0.5) / 4000 / (1 + z)
@@ -76,7 +137,7 @@ class Cosmology:
 
     def velocity_per_distance(self, z: float) -> float:
         """aH, in km/s per comoving Mpc/h."""
-        return float(100 * expansion_rate(self.omega_m, z) / (1 + z))
+        return float(100 * self.expansion_rate(z) / (1 + z))
 
     def virial_overdensity(self, z: float) -> float:
         """Over the mean density, by Bryan & Norman (1998), as Rockstar has it."""
@@ -86,6 +147,15 @@ class Cosmology:
     def virial_radius(self, mass: np.ndarray, z: float) -> np.ndarray:
         """In comoving Mpc/h."""
         return np.cbrt(mass * (3 / (4 * np.pi * self.virial_overdensity(z) * self.matter_density)))
+
+
+@lru_cache(maxsize=16)
+def _astropy(c: Cosmology) -> Any:
+    from astropy.cosmology import Flatw0waCDM
+
+    options = {"Tcmb0": 2.7255, "Neff": 3.046, "m_nu": c.m_nu / 3} if c.m_nu else {}
+    cold = c.omega_m - c.m_nu / 93.14 / c.h**2
+    return Flatw0waCDM(100 * c.h, cold, w0=c.w0, wa=c.wa, **options)
 
 
 FIDUCIAL = Cosmology(omega_m=0.3175, omega_b=0.049, h=0.6711, n_s=0.9624, sigma_8=0.834)

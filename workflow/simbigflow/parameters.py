@@ -1,42 +1,25 @@
-"""The 15 parameters and their priors (Hahn et al. 2022, arXiv:2211.00723)."""
+"""Parameters and their priors. Each part of the forward model declares its own."""
 
-from collections.abc import Mapping
-from dataclasses import dataclass
+import math
+import re
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, replace
 from statistics import NormalDist
-from typing import Any
+from typing import Literal
 
 import numpy as np
 from numpy.typing import ArrayLike
 
-__all__ = [
-    "COSMOLOGICAL",
-    "HOD",
-    "MIN_TESTED_SIMULATIONS",
-    "MIN_TRAINING_SIMULATIONS",
-    "NAMES",
-    "PAPER_PRIORS",
-    "VALID",
-    "Prior",
-    "parse_priors",
-    "s8",
-]
+from simbigflow.errors import InputError
 
-COSMOLOGICAL = ("omega_m", "omega_b", "h", "n_s", "sigma_8")
-HOD = (
-    "logMmin", "sigma_logM", "logM0", "logM1", "alpha",
-    "A_bias", "eta_conc", "eta_cen", "eta_sat",
-)  # fmt: skip
-NAMES = (*COSMOLOGICAL, *HOD, "A_shot")
-MIN_TRAINING_SIMULATIONS = 5
-# With so many, intervals that are 30% too narrow fail their test nine times in ten.
-MIN_TESTED_SIMULATIONS = 72
-# Where the formulas behind each parameter hold. Priors must lie inside.
-VALID = {
-    "omega_m": (0.05, 0.9), "omega_b": (0.01, 0.1), "h": (0.3, 1.2), "n_s": (0.5, 1.5),
-    "sigma_8": (0.3, 1.3), "logMmin": (9, 16), "sigma_logM": (0.001, 3), "logM0": (0, 17),
-    "logM1": (10, 17), "alpha": (0, 3), "A_bias": (-1, 1), "eta_conc": (0.001, 20),
-    "eta_cen": (0, 10), "eta_sat": (0, 10), "A_shot": (-1e6, 1e6),
-}  # fmt: skip
+__all__ = [
+    "Parameter", "Parameters", "Prior", "describe_priors", "names_of", "parse_priors", "priors_of",
+    "s8", "with_priors",
+]  # fmt: skip
+
+Role = Literal["cosmology", "galaxies", "nuisance"]
+# Tables and posteriors have columns of these names.
+_TAKEN = r"sim|draw|row|nbar|galaxies|satellites|collided|failed|seen_twice|S8|p[024]|k|k_\w+"
 
 
 @dataclass(frozen=True)
@@ -47,6 +30,18 @@ class Prior:
     high: float
     sigma: float | None = None
 
+    @classmethod
+    def of(cls, stated: "float | Sequence[float] | Prior") -> "Prior":
+        """From [low, high], [low, high, sigma], or the value of a fixed parameter."""
+        if isinstance(stated, Prior):
+            return stated
+        numbers = stated if isinstance(stated, Sequence) else (stated, stated)
+        return cls(*(float(number) for number in numbers if number is not None))
+
+    @property
+    def is_free(self) -> bool:
+        return self.low < self.high
+
     def quantile(self, share: float) -> float:
         """The value below which `share` of the prior lies."""
         if self.sigma is None or self.low == self.high:
@@ -56,33 +51,69 @@ class Prior:
         return normal.inv_cdf(tail + share * (1 - 2 * tail))
 
 
-def parse_priors(settings: Mapping[str, Any]) -> dict[str, Prior]:
-    """Priors as settings give them: [low, high], [low, high, sigma] or a value."""
+@dataclass(frozen=True)
+class Parameter:
+    """A number that is inferred, such as `Parameter("f_ic", Prior(0.3, 1), valid=(0, 1))`.
+
+    A config's prior replaces `prior`, and must lie in `valid`, where the part's formulas hold.
+    `symbol` is LaTeX, without dollars. Those whose `role` is cosmology are plotted and judged.
+    """
+
+    name: str
+    prior: Prior
+    valid: tuple[float, float] = (-math.inf, math.inf)
+    symbol: str = ""
+    role: Role = "galaxies"
+
+    def __post_init__(self) -> None:
+        if not re.fullmatch(r"[A-Za-z]\w*", self.name) or re.fullmatch(_TAKEN, self.name):
+            raise InputError(f"{self.name!r} cannot name a parameter: it is taken, or not one word")
+        object.__setattr__(self, "prior", Prior.of(self.prior))
+        if not self.symbol:
+            object.__setattr__(self, "symbol", r"\mathrm{" + self.name.replace("_", r"\_") + "}")
+
+    def check(self, prior: Prior) -> None:
+        """Refuse a prior that this parameter cannot have."""
+        low, high = self.valid
+        if not low <= prior.low <= prior.high <= high:
+            limits = f", and lie in {low:g} to {high:g}" * math.isfinite(high - low)
+            raise InputError(f"{self.name}: [{prior.low:g}, {prior.high:g}] must rise{limits}")
+        if prior.sigma is not None and prior.sigma <= 0:
+            raise InputError(f"{self.name}: sigma, the third number, must be above 0")
+
+
+Parameters = dict[str, Parameter]
+
+
+def with_priors(declared: Iterable[Parameter], priors: Mapping[str, Prior]) -> Parameters:
+    """The parameters by name, with those of `priors` in place of their own."""
+    found: Parameters = {}
+    for parameter in declared:
+        if parameter.name in found:
+            raise InputError(f"{parameter.name}: two parts of the model declare this parameter")
+        parameter.check(prior := Prior.of(priors.get(parameter.name, parameter.prior)))
+        found[parameter.name] = replace(parameter, prior=prior)
+    return found
+
+
+def names_of(parameters: Parameters, role: Role) -> list[str]:
+    return [name for name, parameter in parameters.items() if parameter.role == role]
+
+
+def priors_of(parameters: Parameters) -> dict[str, Prior]:
+    return {name: parameter.prior for name, parameter in parameters.items()}
+
+
+def parse_priors(stated: Mapping[str, float | Sequence[float]]) -> dict[str, Prior]:
+    return {name: Prior.of(value) for name, value in stated.items()}
+
+
+def describe_priors(priors: Mapping[str, Prior]) -> dict[str, list[float]]:
+    """The plain form that `parse_priors` reads back."""
     return {
-        name: Prior(*value) if isinstance(value, list | tuple) else Prior(value, value)
-        for name, value in settings.items()
+        name: [float(x) for x in (prior.low, prior.high, prior.sigma) if x is not None]
+        for name, prior in priors.items()
     }
-
-
-PAPER_PRIORS = parse_priors(
-    {
-        "omega_m": (0.1, 0.5),
-        "omega_b": (0.03, 0.07),
-        "h": (0.5, 0.9),
-        "n_s": (0.8, 1.2),
-        "sigma_8": (0.6, 1.0),
-        "logMmin": (12.0, 14.0),
-        "sigma_logM": (0.1, 0.6),
-        "logM0": (13.0, 15.0),
-        "logM1": (13.0, 15.0),
-        "alpha": (0.0, 1.5),
-        "A_bias": (-1.0, 1.0, 0.2),
-        "eta_conc": (0.2, 2.0),
-        "eta_cen": (0.0, 0.7),
-        "eta_sat": (0.2, 2.0),
-        "A_shot": (-1e4, 1e4),
-    }
-)
 
 
 def s8(omega_m: ArrayLike, sigma_8: ArrayLike) -> np.ndarray:

@@ -5,6 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from simbigflow.parameters import Prior
+
 __all__ = ["Seeds"]
 
 
@@ -16,6 +18,10 @@ class Seeds:
     suite: str = ""
     simulation: int = 0
     draw: int = 0
+
+    def sample(self, name: str, prior: Prior) -> float:
+        """A parameter's value. It has a stream of its own, so no other parameter can move it."""
+        return prior.quantile(self.stream(name).random())
 
     def stream(self, step: str) -> np.random.Generator:
         address = f"{self.seed}/{self.suite}/{self.simulation}/{self.draw}/{step}"

@@ -16,9 +16,23 @@ import pyarrow.parquet as pq
 from simbigflow.errors import InputError, reading
 
 __all__ = [
-    "FORMAT_VERSION", "Metadata", "PathLike", "check_header", "header", "read_arrays",
-    "read_columns", "read_metadata", "refuse_other_kind", "refuse_overwrite", "whole_file",
-    "write_arrays", "write_columns", "write_csv", "write_table",
+    "FORMAT_VERSION",
+    "Metadata",
+    "PathLike",
+    "check_header",
+    "header",
+    "read_arrays",
+    "read_columns",
+    "read_json",
+    "read_metadata",
+    "refuse_other_kind",
+    "refuse_overwrite",
+    "whole_file",
+    "write_arrays",
+    "write_columns",
+    "write_csv",
+    "write_json",
+    "write_table",
 ]  # fmt: skip
 
 FORMAT_VERSION = 1
@@ -116,6 +130,17 @@ def write_columns(
     """Write numeric arrays of one length as Parquet."""
     table = pa.table({name: _to_arrow(values) for name, values in columns.items()})
     write_table(path, table, kind, metadata)
+
+
+def write_json(path: PathLike, kind: str, content: Mapping[str, Any]) -> None:
+    with whole_file(path) as partial:
+        partial.write_text(json.dumps(header(kind, content), indent=1) + "\n")
+
+
+def read_json(path: PathLike, kind: str) -> Metadata:
+    with reading(path):
+        content = json.loads(Path(path).read_bytes())
+    return check_header(path, content if isinstance(content, dict) else {}, kind)
 
 
 def write_csv(path: PathLike, columns: Mapping[str, np.ndarray]) -> None:

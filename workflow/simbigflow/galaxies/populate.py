@@ -1,6 +1,7 @@
-"""Draw the galaxies of a box from the nine-parameter halo occupation model."""
+"""Draw the galaxies of a box from an occupation model."""
 
 from collections.abc import Mapping
+from functools import cached_property
 from itertools import pairwise
 
 import numpy as np
@@ -9,11 +10,20 @@ from simbigflow.cosmology import GRAVITY
 from simbigflow.errors import InputError
 from simbigflow.galaxies import nfw
 from simbigflow.galaxies.catalog import Galaxies
-from simbigflow.galaxies.occupation import Occupation, decorated_zheng07
+from simbigflow.galaxies.occupation import ZHENG07, Occupation
 from simbigflow.halos.catalog import Halos
+from simbigflow.halos.formats import phase_space
+from simbigflow.parameters import Parameter, Prior
 
-__all__ = ["Hosts"]
+__all__ = ["IN_THE_HALO", "VERSION", "Hosts"]
 
+VERSION = 1
+# Where galaxies sit and how they move, whatever the occupation.
+IN_THE_HALO = (
+    Parameter("eta_conc", Prior(0.2, 2), (0.001, 20), r"\eta_\mathrm{conc}"),
+    Parameter("eta_cen", Prior(0, 0.7), (0, 10), r"\eta_\mathrm{cen}"),
+    Parameter("eta_sat", Prior(0.2, 2), (0, 10), r"\eta_\mathrm{sat}"),
+)
 MASS_STEP = 0.002  # dex; halos within a step share their mean occupation
 STEPS_PER_RANKING = 25  # concentrations are ranked within 0.05 dex of mass, as in halotools
 MAX_GALAXIES = 2e8
@@ -33,28 +43,48 @@ class Hosts:
         groups = np.flatnonzero(counts)
         self._counts = counts[groups]
         self._starts = np.cumsum(self._counts) - self._counts
-        self._mass = np.bincount(group, halos.mass)[groups] / self._counts
-        self._concentrated = groups % 2 == 1
+        mass = np.bincount(group, halos.mass)[groups] / self._counts
+        self._groups = {"mass": mass, "concentrated": groups % 2 == 1}
+
+    @cached_property
+    def _columns(self) -> dict[str, np.ndarray]:
+        halos, concentrated = self.halos, np.empty(len(self._order), bool)
+        concentrated[self._order] = np.repeat(self._groups["concentrated"], self._counts)
+        return {
+            **halos.extra, **phase_space(halos.position, halos.velocity), "mass": halos.mass,
+            "radius": self._radius, "concentration": halos.concentration,
+            "concentrated": concentrated,
+        }  # fmt: skip
 
     def populate(
         self,
         hod: Mapping[str, float],
         rng: np.random.Generator,
-        occupation: Occupation = decorated_zheng07,
+        occupation: Occupation = ZHENG07,
     ) -> Galaxies:
         """Centrals are Bernoulli; satellites are Poisson, with or without a central."""
-        mean_centrals, mean_satellites = occupation(hod, self._mass, self._concentrated)
-        expected = mean_satellites * self._counts
+        if set(occupation.columns) <= set(self._groups):
+            columns, order, starts, counts = self._groups, self._order, self._starts, self._counts
+        elif missing := set(occupation.columns) - set(self._columns):
+            raise InputError(f"the HOD needs {', '.join(sorted(missing))}, which the halos lack")
+        else:  # each halo is a group
+            # In float64, since a mass squared overflows float32.
+            own = {name: self._columns[name] for name in occupation.columns}
+            columns = {name: x if x.dtype == bool else x.astype(float) for name, x in own.items()}
+            order = starts = np.arange(len(self._order))
+            counts = np.ones_like(order)
+        mean_centrals, mean_satellites = occupation.means(hod, columns)
+        expected = mean_satellites * counts
         if not expected.sum() < MAX_GALAXIES:
             raise InputError(
                 f"the HOD {dict(hod)} gives {expected.sum():.1e} satellites, and the limit is "
                 f"{MAX_GALAXIES:.0e}: check the priors and the unit of the halo masses"
             )
-        chance = np.repeat(mean_centrals.astype(np.float32), self._counts)
+        chance = np.repeat(mean_centrals.astype(np.float32), counts)
         with_central = np.flatnonzero(rng.random(len(chance), np.float32) < chance)
         group = np.repeat(np.arange(len(expected)), rng.poisson(expected))
-        with_satellite = self._starts[group] + rng.integers(self._counts[group])
-        host = self._order[np.concatenate([with_central, with_satellite])]
+        with_satellite = starts[group] + rng.integers(counts[group])
+        host = order[np.concatenate([with_central, with_satellite])]
         return self._place(host, len(with_central), hod, rng)
 
     def _place(

@@ -1,7 +1,7 @@
 """The halos of one box, in memory and on disk."""
 
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from typing import Any, Self
 
@@ -26,7 +26,7 @@ class Halos:
     """Host halos, as float32 arrays in `UNITS`. Positions and velocities are N x 3.
 
     `radius` is Rvir. It and `cosmology` are None until known, for a file that states neither.
-    `stated` is what that file's header did say.
+    `stated` is what that file's header did say. `extra` has further columns of that file.
     """
 
     mass: np.ndarray
@@ -39,10 +39,19 @@ class Halos:
     cosmology: Cosmology | None = None
     approximate: bool = False
     stated: Mapping[str, float] = field(default_factory=dict)
+    extra: Mapping[str, np.ndarray] = field(default_factory=dict)
 
     @cached_property
     def summary(self) -> BoxSummary:
         return summarize(self.mass, self.position)
+
+    def above(self, mass: float) -> Self:
+        """Those of at least `mass` Msun/h."""
+        keep = self.mass >= mass
+        arrays: dict[str, Any] = {
+            name: x[keep] for name, x in vars(self).items() if isinstance(x, np.ndarray)
+        }
+        return replace(self, extra={name: x[keep] for name, x in self.extra.items()}, **arrays)
 
     def save(self, path: store.PathLike, provenance: Mapping[str, Any] | None = None) -> None:
         columns = {
@@ -50,15 +59,17 @@ class Halos:
             **phase_space(self.position, self.velocity),
             "concentration": self.concentration,
             **({} if self.radius is None else {"radius": self.radius}),
+            **self.extra,
         }
         metadata = {
             **(provenance or {}),
             "units": UNITS,
             "box_size": self.box_size,
             "redshift": self.redshift,
-            "cosmology": asdict(self.cosmology) if self.cosmology else None,
+            "cosmology": self.cosmology.values() if self.cosmology else None,
             "approximate": self.approximate,
             "stated": dict(self.stated),
+            "extra": list(self.extra),
         }
         store.write_columns(path, columns, "halos", metadata)
 
@@ -76,6 +87,7 @@ class Halos:
             cosmology=Cosmology(**metadata["cosmology"]) if metadata["cosmology"] else None,
             approximate=metadata["approximate"],
             stated=metadata["stated"],
+            extra={name: columns[name] for name in metadata.get("extra", [])},
         )
 
 

@@ -6,7 +6,6 @@ from collections.abc import Mapping
 import numpy as np
 
 from simbigflow.errors import InputError
-from simbigflow.parameters import COSMOLOGICAL
 from simbigflow.store import PathLike
 
 __all__ = ["check_other_columns", "standard_value"]
@@ -41,13 +40,13 @@ def check_other_columns(path: PathLike, columns: Mapping[str, np.ndarray]) -> No
         if values.min() < values.max():
             raise InputError(
                 f"{path}: the column {name} varies, from {values.min():g} to {values.max():g}, "
-                f"but is not a parameter: the model has only {', '.join(COSMOLOGICAL)}. Keep the "
-                "boxes of flat LCDM, or delete the column if it changes nothing beside those five"
+                "but is not a parameter. Give it a prior (as w0, wa or m_nu, it enters distances "
+                "too), or delete the column if it changes nothing beside the parameters"
             )
         if standard is not None and not np.isclose(values[0], standard, rtol=2e-3, atol=1e-12):
             raise InputError(
                 f"{path}: {name} is {values[0]:g}, but the model is flat LCDM with massless "
-                f"neutrinos, where it is {standard:g}"
+                f"neutrinos, where it is {standard:g}. w0, wa and m_nu can be set under priors"
             )
 
 

@@ -1,5 +1,6 @@
 """Any halo file to checked host halos."""
 
+from collections.abc import Sequence
 from dataclasses import asdict, replace
 from pathlib import Path
 
@@ -34,10 +35,14 @@ def read_halos(
     box_size: float | None = None,
     cosmology: Cosmology | None = None,
     min_mass: float = 0,
+    extra: Sequence[str] = (),
 ) -> Halos:
-    """The hosts in a halo file or folder. What is given here must agree with its header."""
+    """The hosts in a halo file or folder. What is given here must agree with its header.
+
+    `extra` names further columns to keep, in the file's own units.
+    """
     with reading(path):
-        file = _read_file(path, redshift, min_mass)
+        file = _read_file(path, redshift, min_mass, extra)
     known = check_stated(path, file.stated, redshift, box_size, cosmology)
     for name in ("redshift", "box_size"):
         if name not in known:
@@ -78,21 +83,27 @@ def read_halos(
         cosmology=cosmology,
         approximate=file.approximate,
         stated=file.stated,
+        extra={name: values[keep].astype(np.float32) for name, values in file.extra.items()},
     )
 
 
 def check_halo_file(
-    path: PathLike, redshift: float, box_size: float, cosmology: Cosmology | None, min_mass: float
+    path: PathLike,
+    redshift: float,
+    box_size: float,
+    cosmology: Cosmology | None,
+    min_mass: float,
+    extra: Sequence[str] = (),
 ) -> BoxSummary:
     """Read a small file whole. Of a large one, look at the header and at a sample of the rows."""
     with reading(path):
         if is_abacus(path):
-            sample = read_abacus(path, min_mass, slice(-1, None))
+            sample = read_abacus(path, min_mass, slice(-1, None), extra)
         elif Path(path).stat().st_size < _READ_WHOLE_BYTES or is_fof(path) or is_table(path):
-            return read_halos(path, redshift, box_size, cosmology, min_mass).summary
+            return read_halos(path, redshift, box_size, cosmology, min_mass, extra).summary
         else:
             refuse_foreign(path)
-            sample = read_rockstar(path, _SAMPLE_ROWS)
+            sample = read_rockstar(path, _SAMPLE_ROWS, extra)
     check_stated(path, sample.stated, redshift, box_size, cosmology)
     columns = sample.columns
     check_columns(path, columns, box_size, fills_box=not is_abacus(path))
@@ -102,15 +113,19 @@ def check_halo_file(
     return replace(summary, mass_floor=max(summary.mass_floor, min_mass))
 
 
-def _read_file(path: PathLike, redshift: float | None, min_mass: float) -> HaloFile:
+def _read_file(
+    path: PathLike, redshift: float | None, min_mass: float, extra: Sequence[str]
+) -> HaloFile:
     if is_abacus(path):
-        return read_abacus(path, min_mass)
+        return read_abacus(path, min_mass, extra=extra)
     if is_fof(path):
+        if extra:
+            raise InputError(f"{path}: FoF groups have no column {extra[0]}")
         return read_fof(path, redshift)
     refuse_foreign(path)
     if Path(path).is_dir():
         raise InputError(f"{path}: is a folder with no group_tab files and no halo_info in it")
-    return read_table(path) if is_table(path) else read_rockstar(path)
+    return read_table(path, extra) if is_table(path) else read_rockstar(path, extra=extra)
 
 
 def check_stated(

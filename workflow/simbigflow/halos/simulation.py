@@ -9,6 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from simbigflow.cosmology import Cosmology, top_hat
+from simbigflow.errors import InputError
 from simbigflow.halos.calibration import Calibration
 from simbigflow.halos.catalog import Halos
 from simbigflow.halos.hosts import is_host
@@ -38,6 +39,8 @@ def simulate(
 
     `white` sets the initial phases, as `Lattice.white_modes` gives them. Else they are drawn.
     """
+    if not cosmology.is_lcdm:
+        raise InputError(f"the built-in simulation is flat LCDM, and cannot make {cosmology}")
     theory = LinearTheory(cosmology, z)
     lattice = Lattice(2 * round(box_size / CELL / 2), box_size)
     cell_mass = cosmology.matter_density * lattice.cell**3

@@ -7,10 +7,9 @@ import h5py
 import hdf5plugin  # noqa: F401  (importing it teaches h5py to read Blosc)
 import numpy as np
 
-from simbigflow.cosmology import Cosmology
+from simbigflow.cosmology import COSMOLOGICAL, Cosmology
 from simbigflow.errors import InputError, reading
 from simbigflow.halos.read import check_stated
-from simbigflow.parameters import COSMOLOGICAL
 from simbigflow.store import PathLike
 
 __all__ = ["checked_blocks", "stated_particles"]

@@ -10,7 +10,7 @@ from torch.special import ndtr, ndtri
 
 from simbigflow.inference.features import Features, Whitening
 from simbigflow.inference.recipes import CompressionSettings
-from simbigflow.inference.table import Layout
+from simbigflow.table import Layout
 
 __all__ = ["Compression", "NoCompression", "Summary"]
 

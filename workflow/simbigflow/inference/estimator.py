@@ -12,7 +12,7 @@ from torch import Tensor, nn
 from simbigflow.inference.compression import Compression, NoCompression
 from simbigflow.inference.prior import JointPrior
 from simbigflow.inference.recipes import FlowSettings, Recipe
-from simbigflow.inference.table import Layout
+from simbigflow.table import Layout
 
 __all__ = ["Estimator"]
 

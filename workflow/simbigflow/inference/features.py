@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor, nn
 
-from simbigflow.inference.table import Layout
+from simbigflow.table import Layout
 
 __all__ = ["Features", "Whitening"]
 

@@ -8,7 +8,7 @@ from torch import Tensor, nn
 
 from simbigflow.inference.features import Features, Whitening
 from simbigflow.inference.recipes import BANDS
-from simbigflow.inference.table import Layout
+from simbigflow.table import Layout
 
 __all__ = ["Guard"]
 

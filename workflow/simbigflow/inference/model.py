@@ -12,11 +12,12 @@ from sbi.inference import DirectPosterior
 from simbigflow.errors import InputError, reading
 from simbigflow.inference.estimator import Estimator
 from simbigflow.inference.guard import Guard
-from simbigflow.inference.prior import JointPrior, describe_priors
+from simbigflow.inference.prior import JointPrior
 from simbigflow.inference.recipes import Recipe
-from simbigflow.inference.table import Layout, Table
-from simbigflow.parameters import Prior, parse_priors
+from simbigflow.parameters import Parameters, priors_of
+from simbigflow.standard import describe, stated
 from simbigflow.store import Metadata, PathLike, check_header, header, whole_file
+from simbigflow.table import Layout, Table
 
 __all__ = ["Model"]
 
@@ -27,20 +28,21 @@ class Model:
     """What `train` returns. `provenance` says which table and seed it came from."""
 
     def __init__(
-        self, recipe: Recipe, layout: Layout, priors: dict[str, Prior], provenance: Metadata
+        self, recipe: Recipe, layout: Layout, parameters: Parameters, provenance: Metadata
     ) -> None:
-        self.recipe, self.layout, self.priors, self.provenance = recipe, layout, priors, provenance
-        self.estimator = Estimator(recipe, layout, JointPrior(priors)).eval()
+        self.recipe, self.layout, self.provenance = recipe, layout, provenance
+        self.parameters, self.priors = parameters, priors_of(parameters)
+        self.estimator = Estimator(recipe, layout, JointPrior(self.priors)).eval()
         self.guard = Guard(layout, provenance["rows"])
         self._stored = torch.nn.ModuleDict({"estimator": self.estimator, "guard": self.guard})
 
     def posterior(self) -> DirectPosterior:
-        """sbi's posterior over `parameters.NAMES`. Its `x` is a row of `data`."""
+        """sbi's posterior over `parameters`, in their order. Its `x` is a row of `data`."""
         return DirectPosterior(self.estimator, self.estimator.prior, enable_transform=False)
 
-    def data(self, table_path: PathLike) -> torch.Tensor:
+    def data(self, table_path: PathLike | Table) -> torch.Tensor:
         """A table's data vectors, one a row, in physical units and cut at this model's k_max."""
-        return torch.from_numpy(Table(table_path).data(self.layout)).float()
+        return torch.from_numpy(Table.of(table_path).data(self.layout)).float()
 
     def objections(self, table: Table) -> list[list[str]]:
         """For each row, the reasons not to trust its posterior; none if it is like the mocks."""
@@ -55,7 +57,7 @@ class Model:
         metadata = {
             "recipe": asdict(self.recipe),
             "layout": asdict(self.layout),
-            "priors": describe_priors(self.priors),
+            **describe(self.parameters),
             "provenance": self.provenance,
             "versions": {name: version(name) for name in ("sbi", "torch", "zuko")},
         }
@@ -78,7 +80,7 @@ class Model:
                 model = cls(
                     Recipe.from_dict(metadata["recipe"]),
                     Layout(**metadata["layout"]),
-                    parse_priors(metadata["priors"]),
+                    stated(metadata),
                     metadata["provenance"],
                 )
             model._stored.load_state_dict({k: torch.from_numpy(v) for k, v in arrays.items()})

@@ -10,17 +10,9 @@ from torch.special import ndtr, ndtri
 
 from simbigflow.parameters import Prior
 
-__all__ = ["JointPrior", "describe_priors"]
+__all__ = ["JointPrior"]
 
 _EDGE = 1e-6  # a value on a bound of the prior maps to 4.75 sigma, not to infinity
-
-
-def describe_priors(priors: Mapping[str, Prior]) -> dict[str, list[float]]:
-    """The plain form that `parameters.parse_priors` reads back."""
-    return {
-        name: [prior.low, prior.high] + ([] if prior.sigma is None else [prior.sigma])
-        for name, prior in priors.items()
-    }
 
 
 class JointPrior(Distribution):

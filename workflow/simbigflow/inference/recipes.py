@@ -1,7 +1,10 @@
 """The settings of each way to train. A stored model carries its own copy."""
 
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import Any, Literal
+
+from simbigflow.store import PathLike, read_json
 
 __all__ = [
     "BANDS",
@@ -10,6 +13,7 @@ __all__ = [
     "FlowSettings",
     "Recipe",
     "Schedule",
+    "best_recipe",
     "choose_recipe",
 ]
 
@@ -133,6 +137,12 @@ _AFFINE = FlowSettings(
     layers=2,
     schedule=Schedule(learning_rate=3e-3, batch_size=256, epochs=20, decay=4.0),
 )
+
+
+def best_recipe(searches: Iterable[PathLike]) -> Recipe:
+    """Of the results of several searches."""
+    results = [read_json(path, "search") for path in searches]
+    return Recipe.from_dict(max(results, key=lambda result: result["score"])["recipe"])
 
 
 def choose_recipe(name: str, simulations: int) -> Recipe:

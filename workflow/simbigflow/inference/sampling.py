@@ -8,13 +8,13 @@ from tqdm.auto import tqdm
 
 from simbigflow.errors import InputError
 from simbigflow.inference.model import Model
-from simbigflow.inference.prior import describe_priors
 from simbigflow.inference.runtime import repeatable
-from simbigflow.inference.table import Table
-from simbigflow.store import PathLike, refuse_overwrite, write_columns
+from simbigflow.standard import describe
+from simbigflow.store import Metadata, PathLike, refuse_overwrite, write_columns
+from simbigflow.table import Table
 from simbigflow.validation.verdict import Outcome
 
-__all__ = ["draw_rows", "sample"]
+__all__ = ["draw_posterior", "draw_rows", "sample"]
 
 _DRAWS_AT_ONCE = 10_000
 MAX_DRAWS = 2e8  # 24 GB
@@ -29,7 +29,15 @@ def sample(
     not tested or, if the guard objects to every row, failed.
     """
     refuse_overwrite(out_path, table_path)
-    table = Table(table_path)
+    columns, metadata = draw_posterior(model, Table(table_path), samples, seed)
+    write_columns(out_path, columns, "posterior", metadata)
+    return metadata["objections"]
+
+
+def draw_posterior(
+    model: Model, table: Table, samples: int, seed: int
+) -> tuple[dict[str, np.ndarray], Metadata]:
+    """The columns and the metadata that `sample` writes."""
     if not 1 <= samples <= MAX_DRAWS / len(table):
         raise InputError(f"samples must be at least 1, and at most {MAX_DRAWS:.0e} over all rows")
     names = list(model.priors)
@@ -37,7 +45,7 @@ def sample(
     objections = {row: reasons for row, reasons in enumerate(model.objections(table)) if reasons}
     metadata = {
         "k_max": model.layout.k_max,
-        "priors": describe_priors(model.priors),
+        **describe(model.parameters),
         "recipe": model.recipe.name,
         "approximate": bool(model.provenance["approximate"] or table.metadata.get("approximate")),
         "fingerprint": model.provenance["fingerprint"],
@@ -53,8 +61,7 @@ def sample(
         draws[:, rows] = theta
     columns: dict[str, np.ndarray] = {"row": np.repeat(np.arange(len(table)), samples)}
     columns |= {name: values.ravel() for name, values in zip(names, draws, strict=True)}
-    write_columns(out_path, columns, "posterior", metadata)
-    return objections
+    return columns, metadata
 
 
 def draw_rows(

@@ -2,7 +2,6 @@
 
 import hashlib
 import json
-from collections.abc import Iterable
 from dataclasses import asdict, replace
 from pathlib import Path
 from typing import Any
@@ -14,12 +13,12 @@ from optuna.storages.journal import JournalFileBackend
 from optuna.trial import TrialState
 
 from simbigflow.inference.recipes import Recipe, choose_recipe
-from simbigflow.inference.table import Table
 from simbigflow.inference.training import train
 from simbigflow.seeds import Seeds
-from simbigflow.store import PathLike, check_header, header, whole_file
+from simbigflow.store import PathLike, write_json
+from simbigflow.table import Table
 
-__all__ = ["best_recipe", "search"]
+__all__ = ["search"]
 
 _SCORED = 0.125  # share of the simulations that judges each trial
 
@@ -62,7 +61,7 @@ def search(
         model = train(table, k_max, recipe=tried, seed=seed, held_out=_SCORED, **options)
         theta, data = (
             torch.from_numpy(x).float()
-            for x in (scored.parameters(model.priors), scored.data(model.layout))
+            for x in (scored.truths(model.priors), scored.data(model.layout))
         )
         with torch.no_grad():
             return float(-model.estimator.loss(theta, data).nan_to_num(1e3).clamp(max=1e3).mean())
@@ -85,8 +84,7 @@ def search(
         study.tell(trial, score := log_posterior(tried))
         print(f"trial {number}: {score:.3f} with {trial.params}")
     content = {"score": study.best_value, "recipe": study.best_trial.user_attrs["recipe"]}
-    with whole_file(out) as partial:
-        partial.write_text(json.dumps(header("search", content), indent=2) + "\n")
+    write_json(out, "search", content)
     journal.unlink()
 
 
@@ -104,11 +102,6 @@ def _journal(table_path: PathLike, out: PathLike, settings: list[Any]) -> Path:
         file.seek(0)
         file.truncate(file.read().rfind(b"\n") + 1)  # a kill can leave half a line
     return journal
-
-
-def best_recipe(paths: Iterable[PathLike]) -> Recipe:
-    results = [check_header(path, json.loads(Path(path).read_text()), "search") for path in paths]
-    return Recipe.from_dict(max(results, key=lambda result: result["score"])["recipe"])
 
 
 def _suggest(trial: optuna.Trial, base: Recipe) -> Recipe:

@@ -19,10 +19,12 @@ from simbigflow.inference.recipes import (
     choose_recipe,
 )
 from simbigflow.inference.runtime import find_device, repeatable
-from simbigflow.inference.table import Table
-from simbigflow.parameters import COSMOLOGICAL, MIN_TRAINING_SIMULATIONS
+from simbigflow.parameters import names_of
+from simbigflow.statistics.nuisance import SHOT_NOISE
 from simbigflow.store import PathLike
+from simbigflow.table import Table
 from simbigflow.validation.design import check_design
+from simbigflow.validation.folds import MIN_TRAINING_SIMULATIONS
 
 __all__ = ["train"]
 
@@ -50,12 +52,12 @@ def train(
     if threads < 1 or (max_epochs is not None and max_epochs < 1):
         raise InputError("threads and max_epochs must be at least 1")
     where = find_device(device)
-    whole = table_path if isinstance(table_path, Table) else Table(table_path)
+    whole = Table.of(table_path)
     table, _ = whole.split(held_out, fold)
     if len(table) == 0:
         raise table.error("too few simulations: none is left for training")
     layout, priors, simulations = table.layout(k_max), table.priors(), table.simulations()
-    data, theta = table.data(layout), table.parameters(priors)
+    data, theta = table.data(layout), table.truths(priors)
     count = int(simulations.max()) + 1
     if count < MIN_TRAINING_SIMULATIONS:
         raise table.error(
@@ -77,7 +79,7 @@ def train(
     }
     with repeatable(seed, "train", threads):
         chosen = choose_recipe(recipe, count) if isinstance(recipe, str) else recipe
-        model = Model(chosen, layout, priors, provenance)
+        model = Model(chosen, layout, table.parameters, provenance)
         model.guard.fit(torch.from_numpy(data).float(), simulations)
         _Training(model, theta, data, simulations, where, max_epochs).run()
     return model
@@ -121,9 +123,9 @@ class _Training:
         inputs = compression.inputs(self.data)
         outputs = self.z.new_empty(len(self.z), 2 * self.z.shape[1])
         fold, schedule = self._folds(settings.folds), self._capped(settings.schedule)
-        prior = self.estimator.prior
+        prior, of_boxes = self.estimator.prior, names_of(self.model.parameters, "cosmology")
         weights = self.z.new_tensor(
-            [settings.cosmology_weight if prior.names[i] in COSMOLOGICAL else 1 for i in prior.free]
+            [settings.cosmology_weight if prior.names[i] in of_boxes else 1 for i in prior.free]
         )
 
         def examples() -> tuple[Tensor, Tensor]:
@@ -152,7 +154,7 @@ class _Training:
     def _with_fresh_shot_noise(self) -> tuple[Tensor, Tensor]:
         """(z, data) with a new A_shot from the prior: exact, as it only adds a constant to P0."""
         prior = self.estimator.prior
-        column = prior.names.index("A_shot")
+        column = prior.names.index(SHOT_NOISE.name) if SHOT_NOISE.name in prior.names else -1
         if column not in prior.free or "p0" not in self.model.layout.scales:
             return self.z, self.data
         z, data = self.z.clone(), self.data.clone()

@@ -1,1 +1,1 @@
-"""The stages joined up, from settings and files to files. The workflow's scripts call these."""
+"""A config as jobs: what each makes, what is out of date, and the work. It needs no Snakemake."""

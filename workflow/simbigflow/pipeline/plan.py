@@ -1,216 +1,365 @@
-"""Which settings each stage depends on."""
+"""A config as jobs. Called without arguments, each method gives its rule's patterns."""
 
-import re
-from collections.abc import Iterable, Sequence
-from math import inf
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass
+from functools import cache, cached_property, partial
+from inspect import signature
+from itertools import product
 from pathlib import Path
 from urllib.parse import quote
 
-from simbigflow.parameters import COSMOLOGICAL, HOD, MIN_TESTED_SIMULATIONS
-from simbigflow.pipeline.config import Config, resolve_path
-from simbigflow.pipeline.stamps import VERSIONS, Stamp, is_current, read_stamp
-from simbigflow.pipeline.suites import Suite, suites_of
-from simbigflow.validation.boxes import CMASS, reference_model
+from simbigflow.config.sections import Config
+from simbigflow.errors import InputError
+from simbigflow.forward.instrument import Instrument
+from simbigflow.forward.suites import k_limit, k_max_of, statistics_of, suites_of
+from simbigflow.halos.sources import FileSource
+from simbigflow.paths import ResultPaths
+from simbigflow.pipeline.provenance import Provenance
+from simbigflow.pipeline.records import Records, Result
+from simbigflow.store import Metadata
+from simbigflow.validation.folds import MIN_TRAINING_SIMULATIONS, fold_count
 
-__all__ = ["Plan"]
+__all__ = ["Job", "Plan"]
 
-MAX_FOLDS = 10
+SUMMARY_FILES = (
+    "summary.csv", "verdict.txt", "coverage.csv", "corner.png", "plane.png", "validation.png",
+    "chain.txt", "chain.paramnames", "chain.ranges", "chain.properties.ini",
+)  # fmt: skip
+ANALYSIS, K_MAX, SIM = "{analysis}", "{k_max}", "{sim}"
+once = cache  # so that equal arguments give the very same job
+
+
+@dataclass(frozen=True, eq=False)
+class Job:
+    """`needs` gives the jobs whose results it reads, and `sources` the user's own files."""
+
+    rule: str
+    name: str
+    results: Sequence[Result]
+    needs: Callable[[], Iterable["Job"]]
+    sources: Callable[[], Iterable[str | None]]
+
+    @cached_property
+    def outputs(self) -> list[str]:
+        return [file for result in self.results for file in result.files]
 
 
 class Plan:
-    """A checked config as suites, input files and `stamps`, which are named like their files."""
-
     def __init__(self, config: Config) -> None:
-        self.config = config
-        self.results = config["results"]
-        self.suites = suites_of(config)
-        self.analyses = {name: name.split("+") for name in config["analyses"]}
-        self.statistics = sorted({name for names in self.analyses.values() for name in names})
-        self.periodic = config["survey"]["geometry"] == "box"
-
-        survey, catalog = config["survey"], config["observation"]["catalog"]
-        self.catalog = resolve_path(config, catalog) if catalog else None
-        self.builtin_masks = survey["footprint"] == "builtin"
-        masks = survey["vetoes"] if self.builtin_masks else [survey["footprint"], *survey["vetoes"]]
-        self.masks = [resolve_path(config, path) for path in masks]
-        self.test_suites = [name for name in self.suites if name not in ("training", "observation")]
-        self.k_limit = (
-            config["validation"]["builtin_k_max"] if self._is_approximate_for_real() else inf
+        self.config, self.paths = config, ResultPaths(config.results)
+        self.suites, self.statistics = suites_of(config), statistics_of(config)
+        self.instrument, self.k_max = Instrument(config), k_max_of(config)
+        self.records = Records(self.paths, config.measurement.min_galaxies)
+        self.made_with = Provenance(
+            config, self.instrument, self.suites, self.statistics, self.records
         )
-        self.k_max = sorted({float(min(k, self.k_limit)) for k in config["k_max"]})
-        self.notes = [self.held_to_limit()] if self.k_max != config["k_max"] else []
-        self.downloads = self._downloads()
-        self.stamps = self._stamps()
-
-    @property
-    def folds(self) -> int:
-        """How many flows are tested, each on its own held-out share; one if boxes are few."""
-        share = self.config["inference"]["held_out"]
-        folds = min(round(1 / share), MAX_FOLDS)
-        tested = len(self.suites["training"].simulations) * min(folds * share, 1)
-        return folds if tested >= MIN_TESTED_SIMULATIONS else 1
-
-    def stamp_path(self, name: str) -> str:
-        return f"{self.results}/settings/{name}.json"
-
-    def is_real(self, suite: Suite) -> bool:
-        return suite.name == "observation" and self.catalog is not None
-
-    def changed_at(self, stamps: Iterable[str]) -> float:
-        """When these stamps' files last changed; infinity if the config has changed one since."""
-        paths = list(map(Path, stamps))
-        if not all(self.stamps[path.stem].matches(path) for path in paths):
-            return inf
-        return max(path.stat().st_mtime for path in paths)
-
-    def verdict(self, analysis: str, k_max: float) -> str | None:
-        """That of a finished posterior, unless a setting behind it has changed since."""
-        unrelated = {"report", "predictive", *self.statistics} - set(self.analyses[analysis])
-        path = Path(self.results, f"inference/{analysis}/kmax-{k_max}/verdict.txt")
-        since = self.changed_at(map(self.stamp_path, self.stamps.keys() - unrelated))
-        return path.read_text().strip() if is_current(path, since) else None
-
-    def held_to_limit(self) -> str:
-        return (
-            f"k_max is held to {self.k_limit:g} h/Mpc (validation.builtin_k_max): beyond it the "
-            "built-in simulation is not shown to be good enough for real data."
+        self.test_suites = tuple(
+            name for name in self.suites if name not in ("training", "observation")
         )
+        self.suite_names = ("training", *self.test_suites, "observation")
+        self.posteriors = list(product(dict.fromkeys(config.analyses), map(str, self.k_max)))
+        self.notes = [self._held_to_limit] if max(config.k_max) > k_limit(config) else []
+        linked = Path(self.paths.halos("_", 0)).parent.parent.resolve()
+        for name, suite in self.suites.items():
+            for pattern in suite.source.patterns if isinstance(suite.source, FileSource) else ():
+                if Path(pattern).resolve().is_relative_to(linked):
+                    raise InputError(
+                        f"{name}.halos: {pattern} is among this run's own results. Name the halo "
+                        "files as before: their conversions stand in for any that are gone"
+                    )
 
-    def _is_approximate_for_real(self) -> bool:
-        return self.catalog is not None and not self.suites["training"].halos
+    def job(self, rule: str, wildcards: Mapping[str, str]) -> Job:
+        stage, _, suite = rule.partition("_")
+        if stage in ("catalogs", "measure"):
+            return getattr(self, stage)(suite, wildcards["sim"])
+        method = getattr(self, rule)
+        return method(*(wildcards[name] for name in signature(method).parameters))
 
-    def stores_halos(self, suite: Suite) -> bool:
-        return bool(suite.halos) or self.config["keep"]["halos"]
+    def simulations(self, suite: str) -> list[str]:
+        """A real observation is simulation 0, draw 0."""
+        return list(map(str, self.suites[suite].simulations)) if suite in self.suites else ["0"]
 
-    def stores_catalogs(self, suite: Suite) -> bool:
-        return suite.name == "observation" or self.config["keep"]["catalogs"]
+    def draws(self, suite: str) -> int:
+        return self.suites[suite].draws if suite in self.suites else 1
 
-    def catalog_stamps(self, suite: Suite) -> list[str]:
-        names = [] if self.is_real(suite) else [f"halos-{suite.name}", "placement"]
-        return list(map(self.stamp_path, ["geometry", *names, f"catalogs-{suite.name}"]))
-
-    def measurement_stamps(self, suite: Suite, *statistics: str) -> list[str]:
-        return self.catalog_stamps(suite) + list(map(self.stamp_path, ["window", *statistics]))
-
-    def _downloads(self) -> dict[str, str]:
+    @cached_property
+    def downloads(self) -> dict[str, str]:
         """The address of each input that is missing and can be fetched."""
-        first_veto = 0 if self.builtin_masks else 1
+        masks, first_veto = self.instrument.mask_files, not self.instrument.has_builtin_masks
         inputs: dict[str, Sequence[str | None]] = {
-            "catalog": [self.catalog],
-            "footprint": self.masks[:first_veto],
-            "vetoes": self.masks[first_veto:],
-            "cosmologies": [suite.cosmologies for suite in self.suites.values()],
+            "catalog": [self.instrument.catalog_file],
+            "footprint": masks[:first_veto],
+            "vetoes": masks[first_veto:],
+            "cosmologies": list(map(self._cosmologies, self.suites)),
         }
         return {
             path: f"{folder.rstrip('/')}/{quote(Path(path).name)}"
-            for kind, folder in self.config["downloads"].items()
+            for kind, folder in self.config.downloads
             for path in inputs[kind]
             if folder and path and not Path(path).exists()
         }
 
-    def _stamps(self) -> dict[str, Stamp]:
-        config, survey = self.config, self.config["survey"]
-        sky = {"cuts": survey["cuts"], "builtin": self.builtin_masks}
-        geometry = {"periodic": True} if self.periodic else sky
-        inference, seed = config["inference"], {"seed": config["seed"]}
-        flow = {key: inference[key] for key in ("recipe", "max_epochs", "held_out", "search")}
-        tests = {"samples": config["validation"]["samples"], "suites": self.test_suites}
-        shared = [
-            _versioned("geometry", geometry, self.masks),
-            Stamp("placement", {"placement": survey["placement"]}),
-            self._window_stamp(),
-            *map(self._statistic_stamp, self.statistics),
-            _versioned("flow", flow | seed),
-            Stamp("posterior", {"samples": inference["samples"]} | seed),
-            _versioned("challenge", tests | seed),
-            Stamp("predictive", config["validation"]["predictive"] | seed),
-            Stamp(
-                "report",
-                {"analyses": list(self.analyses), "k_max": self.k_max, "notes": self.notes},
-            ),
+    @cached_property
+    def snapshots(self) -> dict[str, tuple[str, str]]:
+        """The suite and box of each list that Rockstar has yet to make, by the list's name."""
+        return {
+            box.rockstar_name(): (name, sim)
+            for name, suite in self.suites.items()
+            for sim in (self.simulations(name) if suite.settings.snapshot else ())
+            if (box := self.made_with.box_files(name, sim)) and box.snapshot
+        }
+
+    @once
+    def geometry(self) -> Job:
+        files = [*self.paths.builtin_masks * self.instrument.has_builtin_masks, self.paths.geometry]
+        return _job(
+            "geometry",
+            "",
+            files,
+            self.made_with.geometry,
+            sources=lambda: self.instrument.mask_files,
+        )
+
+    @once
+    def placement(self, box_size: str = "{box_size}") -> Job:
+        files = [self.paths.placement(box_size)]
+        return _job(
+            "placement", box_size, files, self.made_with.placement, lambda: [self.geometry()]
+        )
+
+    @once
+    def window(self) -> Job:
+        return _job(
+            "window", "", [self.paths.window], self.made_with.window, lambda: [self.geometry()]
+        )
+
+    @once
+    def halos(self, suite: str = "{suite}", sim: str = SIM) -> Job:
+        def sources() -> list[str | None]:
+            if not (box := self.made_with.box_files(suite, sim)):
+                return []
+            file = box.file or (box.snapshot and self.paths.rockstar(box.rockstar_name()))
+            if not (file or box.converted):
+                raise InputError(f"{box.missing}. The target `check` lists all that is.")
+            return [self._cosmologies(suite), file]
+
+        name, files = f"halos/{suite}/{sim}", [self.paths.halos(suite, sim)]
+        result = Result(name, files, partial(self.made_with.halos, suite, sim), of_one_box=True)
+        return Job("halos", name, [result], list, sources)
+
+    @once
+    def catalogs(self, suite: str, sim: str = SIM) -> Job:
+        result = self._per_draw(
+            "catalogs", suite, sim, partial(self.made_with.catalogs, suite, sim)
+        )
+        real = [] if suite in self.suites else [self.instrument.catalog_file]
+        needs = partial(self._for_mocks, suite, [sim])
+        return Job(f"catalogs_{suite}", result.name, [result], needs, lambda: real)
+
+    @once
+    def measure(self, suite: str, sim: str = SIM) -> Job:
+        def needs() -> list[Job]:
+            kept = self.stores_catalogs(suite)
+            return [
+                *self._window,
+                *([self.catalogs(suite, sim)] if kept else self._for_mocks(suite, [sim])),
+            ]
+
+        results = [
+            self._per_draw(name, suite, sim, partial(self.made_with.measurement, name, suite, sim))
+            for name in self.statistics
         ]
-        return {stamp.stage: stamp for stamp in shared} | {
-            f"{stamp.stage}-{suite.name}": stamp
-            for suite in self.suites.values()
-            for stamp in (
-                *([] if self.is_real(suite) else [self._halo_stamp(suite)]),
-                self._catalog_stamp(suite),
-                self._table_stamp(suite),
-            )
-        }
+        return Job(f"measure_{suite}", f"measure/{suite}/{sim}", results, needs, list)
 
-    def _statistic_stamp(self, name: str) -> Stamp:
-        options = dict(self.config["statistics"].get(name, {}))
-        file = options.pop("file", None)
-        settings = {"min_galaxies": self.config["measurement"]["min_galaxies"], "options": options}
+    @once
+    def table(self, analysis: str = ANALYSIS, suite: str = "{suite}") -> Job:
+        return _job(
+            "table", f"{analysis}/{suite}", [self.paths.table(analysis, suite)],
+            partial(self.made_with.table, analysis, suite),
+            lambda: [self.measure(suite, sim) for sim in self.simulations(suite)],
+        )  # fmt: skip
+
+    @once
+    def search(self, analysis: str = ANALYSIS, k_max: str = K_MAX, job: str = "{job}") -> Job:
+        needs = partial(self._for_training, analysis, k_max, searches=0)
+        return self._inference(
+            f"search/{job}", analysis, k_max, [f"search/{job}.json"], self.made_with.flow, needs
+        )
+
+    @once
+    def flow(self, analysis: str = ANALYSIS, k_max: str = K_MAX) -> Job:
+        needs = partial(self._for_training, analysis, k_max, self.config.inference.search.jobs)
+        return self._inference("flow", analysis, k_max, ["flow.npz"], self.made_with.flow, needs)
+
+    @once
+    def fold(self, analysis: str = ANALYSIS, k_max: str = K_MAX, fold: str = "{fold}") -> Job:
+        files, needs = [f"folds/{fold}.parquet"], self.flow(analysis, k_max).needs
+        return self._inference(
+            f"fold/{fold}", analysis, k_max, files, self.made_with.challenge, needs
+        )
+
+    @once
+    def posterior(self, analysis: str = ANALYSIS, k_max: str = K_MAX) -> Job:
+        return self._inference(
+            "posterior", analysis, k_max, ["posterior.parquet"], self.made_with.posterior,
+            lambda: [self.flow(analysis, k_max), self.table(analysis, "observation")],
+        )  # fmt: skip
+
+    @once
+    def challenge(self, analysis: str = ANALYSIS, k_max: str = K_MAX) -> Job:
+        def needs() -> list[Job]:
+            count = fold_count(len(self.simulations("training")), self.config.inference.held_out)
+            folds = [self.fold(analysis, k_max, str(number)) for number in range(1, count)]
+            tables = [self.table(analysis, name) for name in ("training", *self.test_suites)]
+            return [self.flow(analysis, k_max), *tables, *folds]
+
+        made_with = partial(self.made_with.challenge, suites=self.test_suites)
+        return self._inference(
+            "challenge", analysis, k_max, ["challenge.parquet"], made_with, needs
+        )
+
+    @once
+    def predictive(self, analysis: str = ANALYSIS, k_max: str = K_MAX) -> Job:
+        def needs() -> list[Job]:
+            is_files = isinstance(self.suites["training"].source, FileSource)
+            boxes = self._for_mocks("training", self.simulations("training") * is_files)
+            return [self.posterior(analysis, k_max), *self._window, *boxes]
+
+        files = ["predictive.parquet", "predictive_catalog.parquet"]
+        return self._inference(
+            "predictive", analysis, k_max, files, self.made_with.predictive, needs
+        )
+
+    @once
+    def summary(self, analysis: str = ANALYSIS, k_max: str = K_MAX) -> Job:
+        return self._inference(
+            "summary", analysis, k_max, SUMMARY_FILES,
+            partial(self.made_with.summary, suites=self.test_suites),
+            lambda: [
+                self.posterior(analysis, k_max), self.challenge(analysis, k_max),
+                self.table(analysis, "observation"),
+            ],
+        )  # fmt: skip
+
+    @once
+    def report(self) -> Job:
+        def needs() -> list[Job]:
+            jobs = [
+                make(*each)
+                for each in self.posteriors
+                for make in (self.summary, self.predictive, self.posterior, self.challenge)
+            ]
+            tables = [
+                self.table(analysis, name)
+                for analysis in self.config.analyses
+                for name in self.suite_names
+            ]
+            return [*jobs, *tables, self._observed]
+
+        def made_with() -> Metadata:
+            jobs = [
+                make(*each) for each in self.posteriors for make in (self.summary, self.predictive)
+            ]
+            return {job.name: job.results[0].provenance() for job in jobs} | {"notes": self.notes}
+
+        figures = ["spectra", *["galaxies", "sky"] * (not self.instrument.is_periodic)]
+        figures += ["comparison"] * (len(self.posteriors) > 1)
+        figures += [f"predictive-{analysis}-{k_max}" for analysis, k_max in self.posteriors]
+        files = [
+            self.paths.report(name) for name in (*(f"{each}.png" for each in figures), "index.html")
+        ]
+        return _job("report", "", files, made_with, needs)
+
+    @once
+    def nbodykit_points(self) -> Job:
+        made_with = partial(
+            self.made_with.measurement, "power", "observation", self.simulations("observation")[0]
+        )
+        files = [self.paths.nbodykit("points.npz")]
+        return _job(
+            "nbodykit_points",
+            "",
+            files,
+            made_with,
+            lambda: [self.geometry(), self.window(), self._observed],
+        )
+
+    def stores_halos(self, suite: str) -> bool:
+        own = self.suites.get(suite)
+        return own is not None and (isinstance(own.source, FileSource) or self.config.keep.halos)
+
+    def stores_catalogs(self, suite: str) -> bool:
+        return suite == "observation" or self.config.keep.catalogs
+
+    @property
+    def _observed(self) -> Job:
+        return self.catalogs("observation", self.simulations("observation")[0])
+
+    @property
+    def _window(self) -> list[Job]:
+        return [] if self.instrument.is_periodic else [self.window()]
+
+    @property
+    def _held_to_limit(self) -> str:
         return (
-            Stamp(name, settings, [resolve_path(self.config, file)])
-            if file
-            else _versioned(name, settings)
+            f"k_max is held to {k_limit(self.config):g} h/Mpc (validation.builtin_k_max): beyond "
+            "it the built-in simulation is not shown to be good enough for real data."
         )
 
-    def _window_stamp(self) -> Stamp:
-        measurement = self.config["measurement"]
-        settings = {
-            key: measurement[key] for key in ("fiducial_omega_m", "randoms", "stored_k_max")
-        }
-        needed = max(measurement["stored_k_max"], *self.k_max)
-        stamp = _versioned("window", settings | {"seed": self.config["seed"], "k_max": needed})
-        # Spectra that already reach further than is needed now are kept.
-        if Path(path := self.stamp_path("window")).exists():
-            stored = read_stamp(path)["settings"]
-            ranges = {key: stamp.settings[key] for key in ("k_max", "stored_k_max")}
-            if stored["k_max"] >= needed and stored | ranges == stamp.settings:
-                return Stamp("window", stored)
-        return stamp
+    def _cosmologies(self, suite: str) -> str | None:
+        return (table := self.suites[suite].settings.cosmologies) and self.config.path(table)
 
-    def _halo_stamp(self, suite: Suite) -> Stamp:
-        settings = {"box_size": suite.box_size, "redshift": suite.redshift, "paths": suite.typed}
-        if not suite.cosmologies:
-            settings["priors"] = {name: suite.priors[name] for name in COSMOLOGICAL}
-        if suite.halos:
-            return _versioned(
-                "halos", settings | {"min_mass": suite.min_mass, "snapshot": suite.typed_snapshot}
+    def _for_mocks(self, suite: str, sims: Iterable[str]) -> list[Job]:
+        jobs = [self.halos(suite, sim) for sim in sims if self.stores_halos(suite)]
+        if not self.instrument.is_periodic:
+            jobs.append(self.geometry())
+            if suite in self.suites:
+                jobs.append(
+                    self.placement(str(self.suites[suite].source.box_size).removesuffix(".0"))
+                )
+                jobs += [self._observed] * self.config.survey.match_nz
+        return jobs
+
+    def _for_training(self, analysis: str, k_max: str, searches: int) -> list[Job]:
+        count = len(self.simulations("training"))
+        if count * (1 - self.config.inference.held_out) < MIN_TRAINING_SIMULATIONS:
+            raise InputError(
+                f"training.simulations: a flow needs {MIN_TRAINING_SIMULATIONS} beside those held "
+                f"out, and there are {count} in all. The target `tables` needs no flow."
             )
-        address = {"seed": self.config["seed"], "suite": suite.name, "kind": suite.kind}
-        return Stamp(
-            "halos", settings | address | {"version": {"simulation": VERSIONS["simulation"]}}
+        if float(k_max) > k_limit(self.config):
+            raise InputError(self._held_to_limit)
+        jobs = [self.search(analysis, k_max, str(number)) for number in range(searches)]
+        return [self.table(analysis, "training"), *jobs]
+
+    def _per_draw(
+        self, kind: str, suite: str, sim: str, made_with: Callable[[], Metadata]
+    ) -> Result:
+        files = [self.paths.mock(kind, suite, sim, draw) for draw in range(self.draws(suite))]
+        return Result(f"{kind}/{suite}/{sim}", files, made_with, of_one_box=True)
+
+    def _inference(
+        self, step: str, analysis: str, k_max: str, names: Iterable[str],
+        made_with: Callable[[str], Metadata], needs: Callable[[], Iterable[Job]],
+    ) -> Job:  # fmt: skip
+        rule, slash, number = step.partition("/")
+        files = [self.paths.inference(analysis, k_max, name) for name in names]
+        return _job(
+            rule,
+            f"{analysis}/kmax-{k_max}{slash}{number}",
+            files,
+            partial(made_with, analysis),
+            needs,
         )
 
-    def _catalog_stamp(self, suite: Suite) -> Stamp:
-        survey, weights = self.config["survey"], self.config["observation"]["weights"]
-        catalog = [self.catalog] if self.catalog else []
-        if self.is_real(suite):
-            judged_by = ("collision_arcsec", "collision_rate", "match_nz")
-            own = {"weights": weights, "survey": {key: survey[key] for key in judged_by}}
-            return _versioned("catalogs", own, catalog)
-        failure_weights = survey["failure_weights"]
-        if failure_weights == "auto":
-            failure_weights = any(re.search("NOZ|ZFAIL", name.upper()) for name in weights)
-        settings = {
-            "seed": self.config["seed"],
-            "suite": suite.name,
-            "occupation": suite.occupation,
-            "priors": {name: suite.priors[name] for name in HOD},
-            **{key: survey[key] for key in ("random_views", "collision_arcsec", "collision_rate")},
-            "failure_rate": survey["failure_rate"],
-            "failure_weights": failure_weights,
-        }
-        if survey["match_nz"]:
-            return _versioned("catalogs", settings | {"match_nz": weights}, catalog)
-        return _versioned("catalogs", settings)
 
-    def _table_stamp(self, suite: Suite) -> Stamp:
-        settings = {"simulations": suite.simulations, "draws": suite.draws, "priors": suite.priors}
-        if suite.name == "observation":
-            default = Path(self.catalog).name if self.catalog else "mock observation"
-            settings["label"] = self.config["observation"]["label"] or default
-        else:
-            # Only halo files are judged by it, so a new mock need not retrain a built-in suite.
-            mock = self.config["observation"]["mock"] if suite.halos else CMASS
-            settings["reference"] = reference_model(mock, suite.priors)
-        return Stamp("table", settings, [suite.cosmologies] if suite.cosmologies else [])
-
-
-def _versioned(stage: str, settings: dict, files: list[str] | None = None) -> Stamp:
-    return Stamp(stage, settings | {"version": {stage: VERSIONS[stage]}}, files or [])
+def _job(
+    rule: str,
+    label: str,
+    files: Sequence[str],
+    made_with: Callable[[], Metadata],
+    needs: Callable[[], Iterable[Job]] = list,
+    sources: Callable[[], Iterable[str | None]] = list,
+) -> Job:
+    name = f"{rule}/{label}" if label else rule
+    return Job(rule, name, [Result(name, files, made_with)], needs, sources)

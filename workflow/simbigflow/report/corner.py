@@ -10,7 +10,6 @@ from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnchoredOffsetbox, TextArea, VPacker
 
 from simbigflow.errors import InputError
-from simbigflow.parameters import COSMOLOGICAL
 from simbigflow.report.posterior import Posterior, read_posterior
 from simbigflow.report.style import (
     APPROXIMATE,
@@ -18,7 +17,6 @@ from simbigflow.report.style import (
     OUTCOME_COLOURS,
     OUTER,
     PLAIN,
-    SYMBOLS,
     TRUTH,
     WARNING,
     save,
@@ -44,14 +42,14 @@ def plot_corner(posterior_path: PathLike, out_png: PathLike) -> None:
 def corner_figure(posterior: Posterior) -> Figure:
     """The figure that `plot_corner` saves."""
     ranges = {name: [prior.low, prior.high] for name, prior in posterior.priors.items()}
-    names = [name for name in COSMOLOGICAL if name in posterior.free]
+    names = posterior.cosmological
     if not names:
         figure = plt.figure(figsize=(4, 2))
         figure.text(0.5, 0.1, "Every cosmological parameter is fixed.", ha="center")
         _annotate(figure, posterior, left=0.1)
         return figure
 
-    plotter = plots.get_subplot_plotter(width_inch=7.5, scaling=False)
+    plotter = plots.get_subplot_plotter(width_inch=1.5 * max(len(names), 5), scaling=False)
     plotter.settings.axes_fontsize, plotter.settings.axes_labelsize = 10, 14
     plotter.triangle_plot(
         posterior.chain(names),
@@ -76,7 +74,7 @@ def _headline(name: str, posterior: Posterior) -> str:
     low, median, high = posterior.quantiles(name, CENTRAL_68)
     digits = max(0, 1 - int(np.floor(np.log10(max((high - low) / 2, 1e-6)))))
     value, up, down = (f"{x:.{digits}f}" for x in (median, high - median, median - low))
-    return f"${SYMBOLS[name]} = {value}^{{+{up}}}_{{-{down}}}$"
+    return f"${posterior.symbol(name)} = {value}^{{+{up}}}_{{-{down}}}$"
 
 
 def _annotate(figure: Figure, posterior: Posterior, left: float) -> None:

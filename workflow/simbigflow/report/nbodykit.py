@@ -6,8 +6,32 @@ from matplotlib.figure import Figure
 
 from simbigflow import store
 from simbigflow.report.style import add_caveats, save
+from simbigflow.statistics.window import Window
+from simbigflow.survey.catalog import Catalog
 
-__all__ = ["plot_crosscheck"]
+__all__ = ["plot_crosscheck", "write_points"]
+
+
+def write_points(
+    catalog: Catalog, window: Window, randoms: np.ndarray, out: store.PathLike
+) -> None:
+    """Positions, completeness weights and nbar of the very galaxies and randoms that we use."""
+    shell, totals = window.by_shell(catalog)
+    nbar = window.local_nbar(totals)
+    with store.whole_file(out) as partial:
+        np.savez(
+            partial,
+            format_version=store.FORMAT_VERSION,
+            galaxy_position=catalog.positions(window.omega_m).T,
+            galaxy_weight=catalog.weight,
+            galaxy_nbar=nbar[shell],
+            random_position=randoms.reshape(3, -1).T,
+            random_weight=np.repeat(totals / totals.mean(), window.counts),
+            random_nbar=np.repeat(nbar, window.counts),
+            box=window.mesh.box,
+            centre=np.add(window.mesh.corner, np.divide(window.mesh.box, 2)),
+            k_max=window.k_max,
+        )
 
 
 def plot_crosscheck(

@@ -8,7 +8,7 @@ from matplotlib.figure import Figure
 
 from simbigflow.report.posterior import Posterior
 from simbigflow.report.published import PUBLISHED
-from simbigflow.report.style import COLOURS, INNER, PLAIN, SYMBOLS, TRUTH, add_caveats, save
+from simbigflow.report.style import COLOURS, INNER, PLAIN, TRUTH, add_caveats, save
 from simbigflow.report.tested import Tested
 from simbigflow.store import PathLike
 from simbigflow.validation.coverage import CENTRAL_68
@@ -95,8 +95,8 @@ def _contours(axis: Axes, posterior: Posterior, colour: str, filled: bool) -> No
 def _frame(axis: Axes, posterior: Posterior) -> None:
     x, y = (posterior.priors[name] for name in _PLANE)
     axis.set(xlim=(x.low - 1e-6, x.high + 1e-6), ylim=(y.low - 1e-6, y.high + 1e-6))
-    axis.set_xlabel(f"${SYMBOLS['omega_m']}$", size=14)
-    axis.set_ylabel(f"${SYMBOLS['sigma_8']}$", size=14)
+    axis.set_xlabel(f"${posterior.symbol('omega_m')}$", size=14)
+    axis.set_ylabel(f"${posterior.symbol('sigma_8')}$", size=14)
     if posterior.truth:
         axis.axvline(posterior.truth["omega_m"], color=TRUTH, lw=0.9, ls="--")
         axis.axhline(posterior.truth["sigma_8"], color=TRUTH, lw=0.9, ls="--")

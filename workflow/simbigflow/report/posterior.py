@@ -8,9 +8,9 @@ import numpy as np
 from getdist import MCSamples, chains
 
 from simbigflow.errors import InputError
-from simbigflow.parameters import NAMES, Prior, parse_priors, s8
-from simbigflow.report.style import SYMBOLS
-from simbigflow.store import PathLike, read_columns
+from simbigflow.parameters import Parameters, Prior, names_of, priors_of, s8
+from simbigflow.standard import stated
+from simbigflow.store import Metadata, PathLike, read_columns
 from simbigflow.validation.observation_tests import NO_MOCK_TESTS, like_the_mocks, remarks
 from simbigflow.validation.prior_spread import PriorSpread, prior_spreads
 from simbigflow.validation.verdict import Verdict
@@ -20,19 +20,46 @@ __all__ = ["Posterior", "read_posterior"]
 
 @dataclass(frozen=True)
 class Posterior:
-    """`samples` and `truth` have S8 after the 15 parameters. `truth` is empty for real data.
+    """`samples` and `truth` have S8 after the parameters. `truth` is empty for real data.
 
     `vectors` names what it was inferred from.
     """
 
     samples: dict[str, np.ndarray]
     truth: dict[str, float]
-    priors: dict[str, Prior]
+    parameters: Parameters
     k_max: float
     approximate: bool
     label: str
     vectors: list[str]
     verdict: Verdict
+
+    @classmethod
+    def of(cls, columns: dict[str, np.ndarray], metadata: Metadata) -> "Posterior":
+        """From `inference.sampling.draw_posterior` for one row. It has had no tests on mocks."""
+        parameters, truth = stated(metadata), dict(metadata.get("truth") or {})
+        samples = {name: columns[name] for name in parameters}
+        samples["S8"] = s8(samples["omega_m"], samples["sigma_8"])
+        if truth:
+            truth["S8"] = float(s8(truth["omega_m"], truth["sigma_8"]))
+        objections: list[str] = next(iter(metadata.get("objections", {}).values()), [])
+        return cls(
+            samples, truth, parameters, metadata["k_max"], metadata["approximate"],
+            str(metadata.get("label") or ""), metadata.get("vectors", []),
+            Verdict((like_the_mocks(objections), NO_MOCK_TESTS)),
+        )  # fmt: skip
+
+    @property
+    def priors(self) -> dict[str, Prior]:
+        return priors_of(self.parameters)
+
+    @property
+    def cosmological(self) -> list[str]:
+        """The free parameters of the simulations."""
+        return [name for name in names_of(self.parameters, "cosmology") if name in self.free]
+
+    def symbol(self, name: str) -> str:
+        return "S_8" if name == "S8" else self.parameters[name].symbol
 
     @cached_property
     def spreads(self) -> dict[str, PriorSpread]:
@@ -44,7 +71,7 @@ class Posterior:
 
     @property
     def free(self) -> list[str]:
-        return [name for name, prior in self.priors.items() if prior.low < prior.high]
+        return [name for name, prior in self.priors.items() if prior.is_free]
 
     def quantiles(
         self, name: str, shares: Sequence[float], weights: np.ndarray | None = None
@@ -57,7 +84,7 @@ class Posterior:
         return MCSamples(
             samples=np.column_stack([self.samples[name] for name in names]),
             names=[name if name in self.priors else f"{name}*" for name in names],  # * is derived
-            labels=[SYMBOLS[name] for name in names],
+            labels=[self.symbol(name) for name in names],
             ranges={name: [p.low, p.high] for name, p in self.priors.items() if name in names},
             sampler="uncorrelated",
             settings={"smooth_scale_1D": 0.35, "smooth_scale_2D": 0.35},
@@ -65,22 +92,8 @@ class Posterior:
 
 
 def read_posterior(path: PathLike) -> Posterior:
-    """Read what `inference.sample` wrote for a table of one row. It has had no tests on mocks."""
+    """Read what `inference.sample` wrote for a table of one row."""
     columns, metadata = read_columns(path, "posterior")
     if (rows := len(np.unique(columns["row"]))) != 1:
         raise InputError(f"{path}: holds the posteriors of {rows} rows, and a report is of one")
-    samples = {name: columns[name] for name in NAMES}
-    samples["S8"] = s8(samples["omega_m"], samples["sigma_8"])
-    truth = dict(metadata.get("truth") or {})
-    if truth:
-        truth["S8"] = float(s8(truth["omega_m"], truth["sigma_8"]))
-    return Posterior(
-        samples,
-        truth,
-        parse_priors(metadata["priors"]),
-        metadata["k_max"],
-        metadata["approximate"],
-        str(metadata.get("label") or ""),
-        metadata.get("vectors", []),
-        Verdict((like_the_mocks(metadata.get("objections", {}).get("0", [])), NO_MOCK_TESTS)),
-    )
+    return Posterior.of(columns, metadata)

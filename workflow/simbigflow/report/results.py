@@ -8,7 +8,7 @@ from simbigflow.report.corner import corner_figure
 from simbigflow.report.plane import plot_plane
 from simbigflow.report.published import is_cmass
 from simbigflow.report.style import save
-from simbigflow.report.summary import summary_table, write_chain, write_csv
+from simbigflow.report.summary import write_chain, write_csv
 from simbigflow.report.tested import read_tested
 from simbigflow.report.validation import plot_validation
 from simbigflow.store import PathLike, whole_file
@@ -19,8 +19,7 @@ __all__ = ["write_results"]
 def write_results(posterior: PathLike, challenge: PathLike, observation: PathLike) -> None:
     folder, cmass = Path(posterior).parent, is_cmass(observation)
     tested = read_tested(posterior, challenge, pd.read_parquet(observation)["nbar"].iloc[0])
-    weights = {"recalibrated": tested.recalibrated, "bound": tested.bound}
-    write_csv(summary_table(tested.posterior, weights), folder / "summary.csv")
+    write_csv(tested.summary(), folder / "summary.csv")
     write_csv(tested.coverage, folder / "coverage.csv")
     with whole_file(folder / "verdict.txt") as partial:
         partial.write_text(f"{tested.posterior.verdict}\n")

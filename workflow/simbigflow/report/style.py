@@ -17,21 +17,13 @@ __all__ = [
     "OUTCOME_COLOURS",
     "OUTER",
     "PLAIN",
-    "SYMBOLS",
+
     "TRUTH",
     "WARNING",
     "add_caveats",
     "save",
 ]  # fmt: skip
 
-SYMBOLS = {
-    "omega_m": r"\Omega_\mathrm{m}", "omega_b": r"\Omega_\mathrm{b}", "h": "h",
-    "n_s": r"n_\mathrm{s}", "sigma_8": r"\sigma_8", "logMmin": r"\log M_\mathrm{min}",
-    "sigma_logM": r"\sigma_{\log M}", "logM0": r"\log M_0", "logM1": r"\log M_1",
-    "alpha": r"\alpha", "A_bias": r"A_\mathrm{bias}", "eta_conc": r"\eta_\mathrm{conc}",
-    "eta_cen": r"\eta_\mathrm{cen}", "eta_sat": r"\eta_\mathrm{sat}",
-    "A_shot": r"A_\mathrm{shot}", "S8": "S_8",
-}  # fmt: skip
 INNER, OUTER, TRUTH, WARNING = "#2a6f9e", "#b0cfe5", "#222222", "#a63603"
 COLOURS = (INNER, "#e69f00", "#009e73", "#cc79a7", "#56b4e9", "#d55e00", "#7f7f7f")
 OUTCOME_COLOURS = {

@@ -7,16 +7,17 @@ import pandas as pd
 from numpy.typing import ArrayLike
 
 from simbigflow import store
-from simbigflow.parameters import COSMOLOGICAL, MIN_TESTED_SIMULATIONS
 from simbigflow.report.posterior import Posterior, read_posterior
+from simbigflow.report.summary import summary_table
 from simbigflow.validation.coverage import CENTRAL_68, HELD_OUT, coverage_table
+from simbigflow.validation.folds import MIN_TESTED_SIMULATIONS
 from simbigflow.validation.mock_tests import MIN_SUITE_SIMULATIONS, faults, mock_findings
 from simbigflow.validation.observation_tests import prior_edges, simulation_range
 from simbigflow.validation.prior_spread import PriorSpread
 from simbigflow.validation.recalibration import Recalibration, cross_checked_pit
 from simbigflow.validation.verdict import Outcome, Verdict
 
-__all__ = ["Tested", "read_tested", "verdict_on"]
+__all__ = ["Tested", "apply_tests", "read_tested", "verdict_on"]
 
 RECALIBRATED = "held_out, recalibrated"
 
@@ -36,13 +37,27 @@ class Tested:
     recalibrated: dict[str, np.ndarray]
     bound: dict[str, np.ndarray]
 
+    @property
+    def verdict(self) -> Verdict:
+        return self.posterior.verdict
+
+    def summary(self) -> pd.DataFrame:
+        """A line for each parameter, as in summary.csv."""
+        return summary_table(
+            self.posterior, {"recalibrated": self.recalibrated, "bound": self.bound}
+        )
+
 
 def read_tested(
     posterior_path: store.PathLike, challenge_path: store.PathLike, nbar: float
 ) -> Tested:
     """`nbar` is the observation's."""
     store.check_header(challenge_path, store.read_metadata(challenge_path), "challenge")
-    posterior, mocks = read_posterior(posterior_path), pd.read_parquet(challenge_path)
+    return apply_tests(read_posterior(posterior_path), pd.read_parquet(challenge_path), nbar)
+
+
+def apply_tests(posterior: Posterior, mocks: pd.DataFrame, nbar: float) -> Tested:
+    """`mocks` are the rows of the flow's mock challenge, and `nbar` is the observation's."""
     held_out, suites = mocks[mocks["suite"] == HELD_OUT], mocks[mocks["suite"] != HELD_OUT]
     checked = held_out.assign(suite=RECALIBRATED)
     recalibrated, bound = {}, {}
@@ -55,9 +70,9 @@ def read_tested(
             evidence = _evidence(held_out, name)
             recalibrated[name] = Recalibration.fit(*evidence).weights(samples, own)
             checked[f"{name}_pit"] = cross_checked_pit(*evidence)
-        if _is_enough(suites):
+        if _is_enough(known := suites.dropna(subset=f"{name}_pit")):
             # At one cosmology the median would give the truth away, so it is left out.
-            pit, features, simulations = _evidence(suites, name)
+            pit, features, simulations = _evidence(known, name)
             bound[name] = Recalibration.fit(pit, features[:, :2], simulations).weights(
                 samples, own[:2]
             )
@@ -98,7 +113,9 @@ def verdict_on(posterior: Posterior, mocks: pd.DataFrame) -> Verdict:
 def _judged(posterior: Posterior) -> dict[str, PriorSpread]:
     """The free cosmological parameters and S8 or, if there are none, all that are free."""
     spreads = posterior.spreads
-    return {name: spreads[name] for name in (*COSMOLOGICAL, "S8") if name in spreads} or spreads
+    return {
+        name: spreads[name] for name in (*posterior.cosmological, "S8") if name in spreads
+    } or spreads
 
 
 def _result(mocks: pd.DataFrame, name: str, spread: PriorSpread) -> str:

@@ -5,8 +5,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
-from simbigflow.parameters import COSMOLOGICAL
-from simbigflow.report.style import COLOURS, OUTER, SYMBOLS, add_caveats, save
+from simbigflow.report.style import COLOURS, OUTER, add_caveats, save
 from simbigflow.report.tested import Tested
 from simbigflow.store import PathLike
 from simbigflow.validation.coverage import HELD_OUT, mean_and_error
@@ -16,13 +15,13 @@ __all__ = ["plot_validation"]
 
 def plot_validation(tested: Tested, out: PathLike) -> None:
     """Above, the posterior against the truth. Below, the ranks and TARP of held-out mocks."""
-    names = [name for name in COSMOLOGICAL if name in tested.posterior.free]
+    names = tested.posterior.cosmological
     suites = dict(list(tested.mocks.groupby("suite", sort=False)))
     size = (1.95 * (len(names) + 1), 4.3)
     figure = Figure(figsize=size, layout="constrained")
     top, bottom = figure.subplots(2, len(names) + 1, squeeze=False)
     for name, above, below in zip(names, top, bottom, strict=False):
-        prior, symbol = tested.posterior.priors[name], SYMBOLS[name]
+        prior, symbol = tested.posterior.priors[name], tested.posterior.symbol(name)
         for number, mocks in enumerate(suites.values()):
             some, colour = mocks.iloc[:: len(mocks) // 120 + 1], COLOURS[number % len(COLOURS)]
             # Suites at one cosmology would hide each other.

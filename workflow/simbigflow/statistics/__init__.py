@@ -1,18 +1,26 @@
 """Summary statistics of a survey catalog, behind one interface.
 
-A statistic is a function `measure(catalog, window, **options)` that returns a `Measurement`.
+A statistic is a module or a file with a function `measure(catalog, window, **options)` that
+returns a `Measurement`. It may have PARAMETERS, which `nuisance(vectors, parameters)` applies.
 """
 
-from collections.abc import Mapping
-from dataclasses import dataclass, field
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, field, replace
+from functools import partial
+from importlib import import_module
 
 import numpy as np
 
-__all__ = ["BUILTIN", "UNITS", "Measurement"]
+from simbigflow.errors import InputError
+from simbigflow.parameters import Parameter
+from simbigflow.plugins import load_plugin
+from simbigflow.store import PathLike
 
-# Each is the module of that name, which only the jobs that measure it import.
-BUILTIN = ("power", "bispectrum", "marked", "skew")
+__all__ = ["BUILTIN", "UNITS", "Measurement", "Statistic", "load_statistic"]
+
+BUILTIN = ("power", "bispectrum", "marked", "skew")  # each is the module of that name
 UNITS = {"k": "h/Mpc", "nbar": "(h/Mpc)^3", "spectra": "powers of Mpc/h"}
+Vectors = Mapping[str, np.ndarray]
 
 
 @dataclass(frozen=True)
@@ -24,8 +32,40 @@ class Measurement:
     """
 
     k: np.ndarray
-    vectors: Mapping[str, np.ndarray]
-    labels: Mapping[str, np.ndarray] = field(default_factory=dict)
+    vectors: Vectors
+    labels: Vectors = field(default_factory=dict)
 
     def columns(self) -> dict[str, np.ndarray]:
         return {**self.labels, "k": self.k, **self.vectors}
+
+
+@dataclass(frozen=True)
+class Statistic:
+    """`function(catalog, window)` measures. `nuisance` adds the terms of `parameters` after it."""
+
+    name: str
+    function: Callable[..., Measurement]
+    parameters: tuple[Parameter, ...] = ()
+    nuisance: Callable[[Vectors, Mapping[str, float]], Vectors] | None = None
+    version: int | str = 0
+
+    def measure(self, catalog: object, window: object) -> Measurement:
+        found = self.function(catalog, window)
+        if not isinstance(found, Measurement):
+            raise InputError(f"{self.name}: must return a simbigflow.statistics.Measurement")
+        for name, values in found.columns().items():
+            if np.shape(values) != (np.size(found.k),) or not np.isfinite(values).all():
+                raise InputError(f"{self.name}: {name} must be a finite number for each entry of k")
+        return found
+
+
+def load_statistic(name: str, /, file: PathLike | None = None, **options: object) -> Statistic:
+    """The built-in statistic of that name, or the one in `file`. `options` go to its `measure`."""
+    if not file and name not in BUILTIN:
+        raise InputError(f"{name} is neither one of {', '.join(BUILTIN)} nor has it a file")
+    own = load_plugin(file, "measure") if file else import_module(f"{__name__}.{name}")
+    parameters = tuple(replace(p, role="nuisance") for p in getattr(own, "PARAMETERS", ()))
+    if parameters and not hasattr(own, "nuisance"):
+        raise InputError(f"{file}: has PARAMETERS, so it must define nuisance(vectors, parameters)")
+    nuisance = own.nuisance if parameters else None
+    return Statistic(name, partial(own.measure, **options), parameters, nuisance, own.VERSION)

@@ -13,6 +13,7 @@ from simbigflow.statistics.modes import Modes
 
 __all__ = ["SHELL_WIDTH", "bispectrum", "measure"]
 
+VERSION = 2
 SHELL_WIDTH = 0.0135  # h/Mpc
 MAX_BYTES = 64e9
 _CHUNK = 1024  # grid points; that many of every shell stay in the cache

@@ -18,6 +18,8 @@ from simbigflow.statistics.power import power
 
 __all__ = ["local_contrast", "marked_power", "measure"]
 
+VERSION = 2
+
 
 def measure(
     catalog: AnyCatalog, window: AnyWindow, marks: Sequence[Mapping[str, float]]

@@ -8,8 +8,12 @@ from simbigflow.statistics import Measurement
 from simbigflow.statistics.fkp import AnyCatalog, AnyWindow, Fluctuation
 from simbigflow.statistics.mesh import Mesh
 from simbigflow.statistics.multipoles import MultipoleTransform, bin_edges
+from simbigflow.statistics.nuisance import SHOT_NOISE, add_shot_noise
 
 __all__ = ["measure", "power"]
+
+VERSION = 2
+PARAMETERS, nuisance = (SHOT_NOISE,), add_shot_noise
 
 
 def measure(catalog: AnyCatalog, window: AnyWindow) -> Measurement:

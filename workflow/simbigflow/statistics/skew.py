@@ -12,6 +12,7 @@ from simbigflow.statistics.multipoles import bin_edges
 
 __all__ = ["measure", "skew_spectra"]
 
+VERSION = 2
 BIN_WIDTH = 0.01  # h/Mpc
 
 

@@ -135,8 +135,8 @@ class Window:
         mesh: store.Metadata = {
             key: tuple(v) if isinstance(v, list) else v for key, v in about["mesh"].items()
         }
-        numbers = {name: about[name] for name in _NUMBERS if name in about}
-        return cls(mesh=Mesh(**mesh), cuts=Cuts(**about["cuts"]), **numbers, **arrays)
+        stored: store.Metadata = arrays | {name: about[name] for name in _NUMBERS if name in about}
+        return cls(mesh=Mesh(**mesh), cuts=Cuts(**about["cuts"]), **stored)
 
 
 @kernel(fastmath=True)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from simbigflow.compiled import kernel
-from simbigflow.cosmology import SPEED_OF_LIGHT, distance
+from simbigflow.cosmology import SPEED_OF_LIGHT, Cosmology
 from simbigflow.galaxies.catalog import Galaxies
 from simbigflow.survey.placement import Placement
 from simbigflow.survey.sky import Cuts, angles
@@ -14,19 +14,19 @@ _BLOCK = 70.0  # Mpc/h; the images that can matter are listed once for each bloc
 
 
 def project(
-    galaxies: Galaxies, omega_m: float, placement: Placement, cuts: Cuts
+    galaxies: Galaxies, cosmology: Cosmology, placement: Placement, cuts: Cuts
 ) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
     """RA, Dec, z and the galaxy's index, for every image of a galaxy inside the cuts.
 
-    Distance gives the redshift in the simulation's `omega_m`, and the radial velocity adds
+    Distance gives the redshift in the simulation's `cosmology`, and the radial velocity adds
     (1 + z) v / c. All galaxies are at the box's one epoch.
     """
     speed = np.sqrt(np.einsum("ij,ij->i", galaxies.velocity, galaxies.velocity).max(initial=0))
     doppler = min(speed / SPEED_OF_LIGHT, 0.5)
     z_near = max((1 + cuts.z[0]) / (1 + doppler) - 1, 0)
     z_grid = np.linspace(0, (1 + cuts.z[1]) / (1 - doppler) - 1, 2048)
-    distances = distance(omega_m, z_grid)
-    near, far = float(distance(omega_m, z_near)), distances[-1]
+    distances = cosmology.distance(z_grid)
+    near, far = float(cosmology.distance(z_near)), distances[-1]
     redshifts = np.interp(np.linspace(0, far, len(z_grid)), distances, z_grid)
 
     box = galaxies.box_size

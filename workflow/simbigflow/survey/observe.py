@@ -1,7 +1,7 @@
 """A mock survey of a box of galaxies."""
 
 from dataclasses import dataclass
-from typing import Protocol
+from typing import ClassVar, Protocol
 
 import numpy as np
 
@@ -32,6 +32,7 @@ class SkySurvey:
     `failure_weights`, the nearest neighbour of a redshift failure takes its weight.
     """
 
+    version: ClassVar[int] = 2
     geometry: Geometry
     placement: Placement
     collision_arcsec: float = 62.0
@@ -46,7 +47,7 @@ class SkySurvey:
         placement, cuts = self.placement, self.geometry.bounds
         if self.random_views:
             placement = placement.random_view(galaxies.box_size, seeds.stream("view"))
-        ra, dec, z, source = project(galaxies, cosmology.omega_m, placement, cuts)
+        ra, dec, z, source = project(galaxies, cosmology, placement, cuts)
 
         chance = self.geometry.completeness(ra, dec)
         if self.selection is not None:

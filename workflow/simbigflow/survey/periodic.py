@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 
@@ -40,6 +40,7 @@ class BoxCatalog:
 class BoxSurvey:
     """With `random_views`, each draw looks along one of the box's three axes."""
 
+    version: ClassVar[int] = 1
     redshift: float
     random_views: bool = False
 

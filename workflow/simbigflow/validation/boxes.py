@@ -2,21 +2,20 @@
 
 import math
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass
-from typing import Any
+from dataclasses import dataclass
 
 import numpy as np
 
 from simbigflow.cosmology import FIDUCIAL, Cosmology
 from simbigflow.errors import InputError
 from simbigflow.halos.summary import BoxSummary
-from simbigflow.parameters import COSMOLOGICAL, parse_priors
+from simbigflow.parameters import Prior
 
 __all__ = ["CMASS", "MassFloor", "check_boxes", "check_distinct", "reference_model", "share_lost"]
 
 MAX_LOSS_GAP = 0.03
 # Quijote's fiducial cosmology, and the galaxies of Reid et al. (2014).
-CMASS = asdict(FIDUCIAL) | {
+CMASS = FIDUCIAL.values() | {
     "logMmin": 13.03, "sigma_logM": 0.38, "logM0": 13.27, "logM1": 14.08, "alpha": 0.76,
 }  # fmt: skip
 _MASS = np.geomspace(1e9, 1e16, 351)  # Msun/h
@@ -77,11 +76,13 @@ def check_distinct(suite: str, boxes: Mapping[int, BoxSummary]) -> None:
         )
 
 
-def reference_model(mock: Mapping[str, float], priors: Mapping[str, Any]) -> dict[str, float]:
+def reference_model(mock: Mapping[str, float], priors: Mapping[str, Prior]) -> dict[str, float]:
     """The cosmology and HOD of `mock`, each moved to the nearest value that `priors` allow."""
-    bounds = parse_priors(priors)
-    return {
-        name: float(min(max(mock[name], bounds[name].low), bounds[name].high)) for name in CMASS
+    model = {name: mock.get(name, usual) for name, usual in CMASS.items()}
+    return model | {
+        name: min(max(model[name], priors[name].low), priors[name].high)
+        for name in model
+        if name in priors
     }
 
 
@@ -90,12 +91,14 @@ def share_lost(floors: np.ndarray, model: Mapping[str, float], redshift: float) 
 
     It uses the mass function of Tinker et al. (2008), which holds for z < 2.5.
     """
-    from simbigflow.galaxies.occupation import decorated_zheng07
+    from simbigflow.galaxies.occupation import ZHENG07
     from simbigflow.halos.linear import LinearTheory
 
-    theory = LinearTheory(Cosmology(*(model[name] for name in COSMOLOGICAL)), redshift)
+    theory = LinearTheory(Cosmology.of(model), redshift)
     halos, mass = -np.diff(theory.density_above(_MASS)), np.sqrt(_MASS[1:] * _MASS[:-1])
     hod = {**model, "A_bias": 0.0}  # it does not change the mean at any mass
-    centrals, satellites = decorated_zheng07(hod, mass, np.zeros(len(mass), bool))
+    centrals, satellites = ZHENG07.means(
+        hod, {"mass": mass, "concentrated": np.zeros(len(mass), bool)}
+    )
     below = np.append(0, np.cumsum(halos * (centrals + satellites)))
     return np.interp(floors, _MASS, below / below[-1])

@@ -47,7 +47,7 @@ def coverage_table(mocks: pd.DataFrame) -> pd.DataFrame:
             truth, pit, median, sigma = (
                 rows[f"{name}_{key}"].to_numpy() for key in ("truth", "pit", "median", "sigma")
             )
-            if not sigma.any():
+            if not (sigma > 0).any():  # it is fixed, or this suite lacks it
                 continue
             line = {
                 "suite": suite,

@@ -6,19 +6,14 @@ give a posterior as narrow as that part, whatever the data are.
 
 from collections import Counter
 from collections.abc import Iterable, Mapping
-from typing import TYPE_CHECKING
 
 import numpy as np
-import pyarrow.parquet as pq
 
-from simbigflow.cosmology import Cosmology
 from simbigflow.errors import InputError
 from simbigflow.halos.extensions import check_other_columns, standard_value
-from simbigflow.parameters import COSMOLOGICAL, Prior
+from simbigflow.parameters import Prior, names_of
 from simbigflow.store import PathLike
-
-if TYPE_CHECKING:
-    from simbigflow.inference.table import Table
+from simbigflow.table import Table
 
 __all__ = ["check_cosmologies", "check_design", "follows_prior"]
 
@@ -57,23 +52,28 @@ def follows_prior(values: np.ndarray, prior: Prior, false_alarm: float, lost: fl
 
 
 def check_cosmologies(
-    path: PathLike, cosmologies: Iterable[Cosmology], priors: Mapping[str, Prior]
+    path: PathLike, cosmologies: Iterable[Mapping[str, float]], priors: Mapping[str, Prior]
 ) -> None:
     """Refuse a training suite whose boxes do not follow `priors`."""
     boxes = list(cosmologies)
-    columns = {name: np.array([getattr(box, name) for box in boxes]) for name in COSMOLOGICAL}
+    columns = {
+        name: np.array([box[name] for box in boxes])
+        for name in priors
+        if boxes and name in boxes[0]
+    }
     _refuse(path, _faults(columns, priors, "boxes", _ALARM_BOXES, 0))
 
 
-def check_design(table: "Table") -> None:
-    """Refuse a training table that does not follow its priors, or that leaves flat LCDM."""
-    beyond = [n for n in pq.read_schema(table.path).names if standard_value(n) is not None]
+def check_design(table: Table) -> None:
+    """Refuse a training table that does not follow its priors, or that hides a parameter."""
+    priors, simulations = table.priors(), table.simulations()
+    beyond = [n for n in table.columns if n not in priors and standard_value(n) is not None]
     check_other_columns(table.path, {name: table.numbers(name) for name in beyond})
 
-    priors, simulations = table.priors(), table.simulations()
+    names = names_of(table.parameters, "cosmology")
     rows = {name: table.numbers(name) for name in priors}
-    boxes = np.unique(np.column_stack([simulations, *map(rows.pop, COSMOLOGICAL)]), axis=0)
-    cosmologies = dict(zip(COSMOLOGICAL, boxes.T[1:], strict=True))
+    boxes = np.unique(np.column_stack([simulations, *map(rows.pop, names)]), axis=0)
+    cosmologies = dict(zip(names, boxes.T[1:], strict=True))
     lost_rows, lost_boxes = _shares_left_out(table, np.bincount(simulations))
     _refuse(
         table.path,
@@ -82,7 +82,7 @@ def check_design(table: "Table") -> None:
     )
 
 
-def _shares_left_out(table: "Table", draws: np.ndarray) -> tuple[float, float]:
+def _shares_left_out(table: Table, draws: np.ndarray) -> tuple[float, float]:
     """Of the mocks, and of the boxes: one is lost only with all of its draws."""
     if "too_sparse" not in table.metadata:
         return _UNSTATED_SPARSE, _UNSTATED_SPARSE ** float(draws.mean())

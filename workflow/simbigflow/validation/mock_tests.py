@@ -11,8 +11,8 @@ import pandas as pd
 from scipy import stats
 from scipy.special import ndtri
 
-from simbigflow.parameters import MIN_TESTED_SIMULATIONS
 from simbigflow.validation.coverage import HELD_OUT, mean_and_error, pulls
+from simbigflow.validation.folds import MIN_TESTED_SIMULATIONS
 from simbigflow.validation.prior_spread import MEASURED, PriorSpread
 from simbigflow.validation.verdict import Finding, Outcome
 
@@ -41,7 +41,8 @@ def mock_findings(mocks: pd.DataFrame, judged: Mapping[str, PriorSpread]) -> Ite
     if "seen_twice" in held_out and held_out["seen_twice"].notna().any():
         yield _seen_twice(held_out)
     for suite, rows in mocks[mocks["suite"] != HELD_OUT].groupby("suite", sort=False):
-        yield _suite(str(suite), rows, judged)
+        known = {name: judged[name] for name in judged if rows[f"{name}_truth"].notna().all()}
+        yield _suite(str(suite), rows, known)
 
 
 def faults(mocks: pd.DataFrame, name: str, spread: PriorSpread) -> list[str]:
@@ -92,7 +93,7 @@ def _faults_in_a_suite(mocks: pd.DataFrame, name: str, spread: PriorSpread) -> l
     narrowing = np.minimum(mocks[f"{name}_sigma"].to_numpy() / spread.sigma, 1)
     lean = -narrowing * ndtri(spread.share_below(mocks[f"{name}_truth"].to_numpy()))
     pull = pulls(mocks, name).mean()
-    beyond_lean = abs(pull - np.clip(pull, *sorted([0, lean.mean()])))
+    beyond_lean = abs(pull - np.clip(pull, min(lean.mean(), 0), max(lean.mean(), 0)))
     square = min(np.mean(scores**2), np.mean((scores - lean) ** 2))
     if beyond_lean > _largest_suite_bias(boxes):
         return ["biased"]
@@ -197,11 +198,12 @@ def _suite(suite: str, mocks: pd.DataFrame, judged: Mapping[str, PriorSpread]) -
     if _is_over(mocks["flagged"], mocks["sim"], _MAX_FLAGGED_IN_SUITE):
         wrong.append("The training mocks cannot imitate this suite.")
     offsets = {name: pulls(mocks, name).mean() for name in judged}
-    largest = max(offsets, key=lambda name: abs(offsets[name]))
+    largest = max(offsets, key=lambda name: abs(offsets[name]), default="no shared parameter")
     limit = _largest_suite_bias(mocks["sim"].nunique())
     figure = (
-        f"The largest mean offset is {offsets[largest]:+.2f} sigma, of {largest}, {_over(mocks)}, "
-        f"where {limit:.1f} would fail. {mocks['flagged'].mean():.0%} are flagged."
+        f"The largest mean offset is {offsets.get(largest, 0):+.2f} sigma, of {largest}, "
+        f"{_over(mocks)}, where {limit:.1f} would fail. "
+        f"{mocks['flagged'].mean():.0%} are flagged."
     )
     return Finding(
         f"suite {suite}",

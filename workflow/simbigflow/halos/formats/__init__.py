@@ -15,13 +15,14 @@ class HaloFile:
 
     `columns` has mass and PHASE_SPACE, and may have radius, concentration and pid (-1 for hosts).
     `stated` has those of redshift, box_size and the cosmological parameters that the file gives.
-    `has_subhalos` says that subhalos are listed too.
+    `has_subhalos` says that subhalos are listed too. `extra` has the further columns asked for.
     """
 
     columns: dict[str, np.ndarray]
     stated: dict[str, float] = field(default_factory=dict)
     has_subhalos: bool = False
     approximate: bool = False
+    extra: dict[str, np.ndarray] = field(default_factory=dict)
 
 
 def concentration(radius: np.ndarray, scale: np.ndarray) -> np.ndarray:

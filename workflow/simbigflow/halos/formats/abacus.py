@@ -1,5 +1,6 @@
 """AbacusSummit's cleaned CompaSO halos (Hadzhiyska et al. 2022), through abacusutils."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -33,17 +34,20 @@ def abacus_slabs(path: PathLike) -> list[Path]:
     return slabs
 
 
-def read_abacus(path: PathLike, min_mass: float, slabs: slice = slice(None)) -> HaloFile:
+def read_abacus(
+    path: PathLike, min_mass: float, slabs: slice = slice(None), extra: Sequence[str] = ()
+) -> HaloFile:
     """A slab at a time, since a whole box has 4e8 halos, nearly all far below `min_mass`."""
     try:
         from abacusnbody.data.compaso_halo_catalog import CompaSOHaloCatalog
     except ImportError as error:
         raise InputError(f"{path}: reading CompaSO needs `pip install abacusutils`") from error
 
-    masses, positions, velocities = [], [], []
+    masses, positions, velocities, further = [], [], [], []
+    fields = list(dict.fromkeys(["N", "x_L2com", "v_L2com", *extra]))
     for slab in tqdm(abacus_slabs(path)[slabs], desc="CompaSO", unit="slab"):
         try:
-            catalog = CompaSOHaloCatalog(slab, cleaned=True, fields=["N", "x_L2com", "v_L2com"])
+            catalog = CompaSOHaloCatalog(slab, cleaned=True, fields=fields)
         except Exception as error:  # asdf, yaml and blosc each have their own
             raise InputError(f"{slab}: it or its cleaning file cannot be read: {error}") from error
         header, halos = catalog.header, catalog.halos
@@ -54,6 +58,7 @@ def read_abacus(path: PathLike, min_mass: float, slabs: slice = slice(None)) -> 
             (np.asarray(halos["x_L2com"])[keep] + header["BoxSize"] / 2) % header["BoxSize"]
         )
         velocities.append(np.asarray(halos["v_L2com"])[keep])
+        further.append({name: np.asarray(halos[name])[keep] for name in extra})
     stated = {
         "redshift": header["Redshift"],
         "box_size": header["BoxSizeHMpc"],
@@ -61,4 +66,5 @@ def read_abacus(path: PathLike, min_mass: float, slabs: slice = slice(None)) -> 
         "h": header["H0"] / 100,
     }
     columns = phase_space(np.concatenate(positions), np.concatenate(velocities))
-    return HaloFile({"mass": np.concatenate(masses), **columns}, stated)
+    joined = {name: np.concatenate([part[name] for part in further]) for name in extra}
+    return HaloFile({"mass": np.concatenate(masses), **columns}, stated, extra=joined)

@@ -1,7 +1,7 @@
 """Rockstar's text lists (Behroozi et al. 2013), with the columns in any order and case."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from itertools import chain
 from pathlib import Path
 from typing import TextIO
@@ -25,7 +25,7 @@ _STATEMENTS = {
 }
 
 
-def read_rockstar(path: PathLike, rows: int | None = None) -> HaloFile:
+def read_rockstar(path: PathLike, rows: int | None = None, extra: Sequence[str] = ()) -> HaloFile:
     """All of the list, or about `rows` rows from all over it, with the first and the last."""
     with open_text(path) as file:
         comments = []
@@ -33,10 +33,10 @@ def read_rockstar(path: PathLike, rows: int | None = None) -> HaloFile:
             comments.append(line.strip())
         if not line:
             raise InputError(f"{path}: holds no halos: is it empty or cut short?")
-        names = _column_names(path, comments)
+        names = _column_names(path, comments, extra)
         wanted = [n for n in ("mvir", *PHASE_SPACE, "rvir", "rs", "pid", "scale") if n in names]
         # Reading the last column too makes a row that is cut short an error.
-        places = [*map(names.index, wanted), len(names) - 1]
+        places = [*map(names.index, [*wanted, *map(str.lower, extra)]), len(names) - 1]
         if len(line.split()) != len(names):
             raise InputError(
                 f"{path}: the header names {len(names)} columns, but rows have {len(line.split())}"
@@ -48,6 +48,7 @@ def read_rockstar(path: PathLike, rows: int | None = None) -> HaloFile:
             raise InputError(f"{path}: a row is damaged or cut short: {error}") from error
 
     columns = dict(zip(wanted, numbers.T, strict=False))
+    further = dict(zip(extra, numbers.T[len(wanted) :], strict=False))
     columns["mass"] = columns.pop("mvir")
     radius = columns.pop("rvir")
     columns["radius"] = radius / 1000
@@ -67,7 +68,7 @@ def read_rockstar(path: PathLike, rows: int | None = None) -> HaloFile:
         stated["scale_factor"] = float(scale[0])
     if stated.get("scale_factor"):
         stated["redshift"] = 1 / stated.pop("scale_factor") - 1
-    return HaloFile(columns, stated, has_subhalos=True)
+    return HaloFile(columns, stated, has_subhalos=True, extra=further)
 
 
 def _sample(path: PathLike, file: TextIO, row_bytes: int, rows: int) -> Iterator[str]:
@@ -92,8 +93,8 @@ def _sample(path: PathLike, file: TextIO, row_bytes: int, rows: int) -> Iterator
         yield from raw.read().decode(errors="replace").splitlines()
 
 
-def _column_names(path: PathLike, comments: list[str]) -> list[str]:
-    needed = {"mvir", "rvir", *PHASE_SPACE}
+def _column_names(path: PathLike, comments: list[str], extra: Sequence[str]) -> list[str]:
+    needed = {"mvir", "rvir", *PHASE_SPACE, *map(str.lower, extra)}
     lines = [re.sub(r"\(\d+\)", "", line.lstrip("#").lower()).split() for line in comments]
     names = max(lines, key=lambda line: len(needed & set(line)), default=[])
     if missing := needed - set(names):

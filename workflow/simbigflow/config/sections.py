@@ -1,0 +1,316 @@
+"""The type and range of every setting. config/config.yaml gives their meanings and defaults."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+from typing import Annotated, Any, Literal, Self
+
+import numpy as np
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    ConfigDict,
+    Field,
+    PlainSerializer,
+    PlainValidator,
+    Strict,
+    model_validator,
+)
+
+from simbigflow.errors import InputError
+from simbigflow.galaxies.occupation import OCCUPATIONS
+from simbigflow.parameters import Prior, describe_priors
+from simbigflow.statistics import BUILTIN
+from simbigflow.survey.sky import Cuts
+
+__all__ = ["Config", "Inference", "SuiteSettings"]
+
+DIRECTORIES = ("quijote_dir", "boss_dir", "abacus_dir")
+# Statistics have a folder each in the results, beside these.
+_FOLDERS = {
+    "benchmarks", "catalogs", "converted", "halos", "inference", "logs", "nbodykit", "records",
+    "report", "rockstar", "settings", "survey", "tables",
+}  # fmt: skip
+# Stored results list their settings under these names, and under the statistics'.
+_STAGES = {
+    "geometry", "placement", "window", "table", "flow", "posterior", "challenge", "predictive",
+}  # fmt: skip
+
+
+def _listed(value: Any) -> Any:
+    return value if isinstance(value, list | tuple) else [value]
+
+
+def _prior(value: Any) -> Prior:
+    is_list = isinstance(value, list | tuple)
+    if (is_list and len(value) not in (2, 3)) or {*map(type, _listed(value))} - {int, float}:
+        raise ValueError("must be a number, [low, high] or [low, high, sigma]")
+    return Prior.of(value)
+
+
+def _numbers(entries: Any) -> tuple[int, ...]:
+    """From a list of numbers and ranges such as 0-99, or from how many there are."""
+    if type(entries) is int and 0 < entries <= 1_000_000:
+        return tuple(range(entries))
+    if not isinstance(entries, list | tuple):
+        raise ValueError("must be a count from 1 to 1,000,000, or a list of numbers and ranges")
+    numbers: set[int] = set()
+    for entry in entries:
+        if not re.fullmatch(r"\d{1,6}( *- *\d{1,6})?", str(entry)):
+            raise ValueError(f"{entry} is neither a number under 1,000,000 nor a range like 0-99")
+        ends = [int(end) for end in str(entry).split("-")]
+        if ends[0] > ends[-1]:
+            raise ValueError(f"the range {entry} must rise")
+        numbers.update(range(ends[0], ends[-1] + 1))
+    return tuple(sorted(numbers))
+
+
+def _ranges(numbers: tuple[int, ...]) -> list[str]:
+    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1) if numbers else []
+    return [f"{run[0]}-{run[-1]}" for run in runs]
+
+
+Number = Annotated[float, Strict()]
+Whole = Annotated[int, Strict()]
+Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
+Name = Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")]
+Url = Annotated[str, Field(pattern="^https?://")]
+Wavenumber = Annotated[Number, Field(ge=0.02, le=2)]
+Vector = tuple[Number, Number, Number]
+Priors = dict[
+    Name,
+    Annotated[
+        Prior,
+        PlainValidator(_prior, json_schema_input_type=float | list[float]),
+        PlainSerializer(lambda prior: describe_priors({"": prior})[""]),
+    ],
+]
+Simulations = Annotated[
+    tuple[int, ...],
+    PlainValidator(_numbers, json_schema_input_type=int | list[int | str]),
+    PlainSerializer(_ranges),
+]
+
+
+class Section(BaseModel):
+    model_config = ConfigDict(frozen=True, extra="forbid", allow_inf_nan=False, defer_build=True)
+
+
+class OwnFile(Section):
+    """A user's statistic or HOD. Its other keys are options for the file's function."""
+
+    model_config = ConfigDict(extra="allow")
+    file: Text
+
+
+class Mark(Section):
+    radius: Number = Field(ge=1, le=50)
+    p: Number = Field(ge=-10, le=10)
+    delta_s: Number = Field(gt=0)
+
+
+class Marked(Section):
+    marks: tuple[Mark, ...] = Field(min_length=1)
+
+
+class Skew(Section):
+    smoothing: Number = Field(ge=8, le=100)
+
+
+class Statistics(Section):
+    model_config = ConfigDict(extra="allow")
+    __pydantic_extra__: dict[Name, OwnFile] = Field(init=False)
+    marked: Marked
+    skew: Skew
+
+
+class SuiteSettings(Section):
+    """Where a test suite gives no `box_size`, `redshift` or `occupation`, it has training's."""
+
+    name: Name = "training"
+    halos: Annotated[
+        tuple[Text, ...],
+        Field(min_length=1),
+        BeforeValidator(_listed, json_schema_input_type=str | list[str]),
+    ]
+    snapshot: Text | None = None
+    cosmologies: Text | None = None
+    simulations: Simulations
+    skip: Simulations = ()
+    draws: Whole = Field(ge=1, le=1000)
+    box_size: Number | None = Field(None, ge=100, le=10_000)
+    redshift: Number | None = Field(None, ge=0, le=5)
+    min_mass: Number = Field(0.0, ge=0, le=1e15)
+    occupation: Name | None = None
+    priors: Priors = {}
+
+
+class Observation(Section):
+    catalog: Text | None
+    weights: tuple[Text, ...]
+    label: Text | None
+    mock: Priors
+
+
+Longitude = Annotated[Number, Field(ge=-360, le=360)]
+Latitude = Annotated[Number, Field(ge=-90, le=90)]
+Redshift = Annotated[Number, Field(ge=0, le=5)]
+
+
+class CutSettings(Section):
+    ra: tuple[Longitude, Longitude]
+    dec: tuple[Latitude, Latitude]
+    z: tuple[Redshift, Redshift]
+
+
+class OwnPlacement(Section):
+    rotation: tuple[Vector, Vector, Vector]
+    translation: Vector
+
+
+class SurveySettings(Section):
+    geometry: Literal["sky", "box"]
+    cuts: CutSettings
+    footprint: Text
+    vetoes: tuple[Text, ...]
+    placement: Literal["auto", "simbig"] | OwnPlacement
+    random_views: bool
+    collision_arcsec: Number = Field(ge=0, le=600)
+    collision_rate: Number = Field(ge=0, le=1)
+    failure_rate: Number = Field(ge=0, le=0.5)
+    failure_weights: bool | Literal["auto"]
+    match_nz: bool
+
+
+class MeasurementSettings(Section):
+    fiducial_omega_m: Number = Field(gt=0, le=1)
+    randoms: Whole = Field(ge=10_000, le=500_000_000)
+    stored_k_max: Wavenumber
+    min_galaxies: Whole = Field(ge=2)
+
+
+class Search(Section):
+    jobs: Whole = Field(ge=0, le=1000)
+    trials: Whole = Field(ge=1, le=1000)
+
+
+class Inference(Section):
+    recipe: Literal["default", "paper"]
+    seed: Whole | None = Field(ge=0)
+    max_epochs: Whole | None = Field(ge=1)
+    device: str = Field(pattern=r"^(cpu|cuda(:\d+)?)$")
+    samples: Whole = Field(ge=100, le=10_000_000)
+    held_out: Number = Field(gt=0, le=0.5)
+    search: Search
+
+
+class Predictive(Section):
+    simulations: Whole = Field(ge=1, le=1000)
+    draws: Whole = Field(ge=1, le=100)
+
+
+class Validation(Section):
+    samples: Whole = Field(ge=100, le=100_000)
+    predictive: Predictive
+    builtin_k_max: Wavenumber
+
+
+class Downloads(Section):
+    catalog: Url | None
+    footprint: Url | None
+    vetoes: Url | None
+    cosmologies: Url | None
+
+
+class Keep(Section):
+    halos: bool
+    catalogs: bool
+
+
+class Config(Section):
+    """The settings of config.yaml, which explains them. Keys that are not here are errors."""
+
+    results: Annotated[Text, AfterValidator(lambda path: str(Path(path).expanduser()))]
+    replace_hours: Number = Field(ge=0)
+    seed: Whole = Field(ge=0)
+    k_max: Annotated[
+        tuple[Wavenumber, ...],
+        Field(min_length=1),
+        BeforeValidator(_listed, json_schema_input_type=float | list[float]),
+    ]
+    analyses: tuple[Annotated[str, Field(pattern=r"^\w+(\+\w+)*$")], ...] = Field(min_length=1)
+    statistics: Statistics
+    occupations: dict[Name, OwnFile]
+    quijote_dir: Text | None
+    boss_dir: Text | None
+    abacus_dir: Text | None
+    priors: Priors
+    training: SuiteSettings
+    test_suites: tuple[SuiteSettings, ...]
+    observation: Observation
+    survey: SurveySettings
+    measurement: MeasurementSettings
+    inference: Inference
+    validation: Validation
+    downloads: Downloads
+    keep: Keep
+
+    def path(self, typed: str) -> str:
+        """`typed` with the config's folders and ~ filled in."""
+        for key in DIRECTORIES:
+            if f"{{{key}}}" in typed:
+                if getattr(self, key) is None:
+                    raise InputError(f"{typed} needs {key}: add --config {key}=FOLDER")
+                typed = typed.replace(f"{{{key}}}", getattr(self, key))
+        return str(Path(typed).expanduser())
+
+    @property
+    def cuts(self) -> Cuts:
+        return Cuts(**dict(self.survey.cuts))
+
+    @property
+    def statistic_names(self) -> list[str]:
+        return list(dict.fromkeys(name for each in self.analyses for name in each.split("+")))
+
+    @model_validator(mode="after")
+    def _is_consistent(self) -> Self:
+        if faults := list(self._contradictions()):
+            raise ValueError("\n  ".join(faults))
+        _ = self.cuts
+        return self
+
+    def _contradictions(self) -> Iterator[str]:
+        names = [suite.name for suite in self.test_suites]
+        if len({*names, "training", "observation", "held_out"}) < len(names) + 3:
+            yield "test_suites: each needs a name of its own, not training, observation or held_out"
+        if self.training.name != "training" or None in (
+            self.training.box_size,
+            self.training.redshift,
+        ):
+            yield "training: needs box_size and redshift, and takes no name"
+        for suite in (self.training, *self.test_suites):
+            if suite.occupation not in (None, *OCCUPATIONS, *self.occupations):
+                yield f"{suite.name}.occupation: is neither built in nor under occupations"
+        own = set(self.statistics.model_extra or {})
+        for name in own & {*BUILTIN, *_FOLDERS, *_STAGES} | set(self.occupations) & set(
+            OCCUPATIONS
+        ):
+            yield f"statistics or occupations: the name {name} is taken"
+        for name in set(self.statistic_names) - own - set(BUILTIN):
+            yield f"analyses: {name} is neither one of {', '.join(BUILTIN)} nor under statistics"
+        survey, real = self.survey, self.observation.catalog is not None
+        if real and survey.footprint == "builtin":
+            yield "survey.footprint: a real catalog needs its own masks, not the built-in ones"
+        if real and survey.geometry == "box":
+            yield "survey.geometry: a real catalog needs `sky`"
+        if survey.match_nz and not real:
+            yield "survey.match_nz: needs observation.catalog"
+        if len(set(self.observation.weights)) < len(self.observation.weights):
+            yield "observation.weights: names a column twice"
+        if isinstance(survey.placement, OwnPlacement):
+            rotation: np.ndarray = np.array(survey.placement.rotation)
+            if not np.allclose(rotation @ rotation.T, np.eye(3), atol=1e-4):
+                yield "survey.placement.rotation: its rows must be perpendicular unit vectors"
+        if re.search(r"[{}]", self.results):
+            yield "results: Snakemake cannot use a folder with braces in its name"

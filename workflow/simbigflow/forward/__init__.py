@@ -1,0 +1,1 @@
+"""The forward model: from parameters to mock catalogs, their statistics and tables."""

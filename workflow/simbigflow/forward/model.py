@@ -1,0 +1,127 @@
+"""The one chain from parameters to halos, galaxies, a catalog and its statistics."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import asdict, dataclass, field, replace
+from functools import cached_property
+from itertools import product
+
+from tqdm.auto import tqdm
+
+from simbigflow.config.load import load_config
+from simbigflow.config.sections import Config
+from simbigflow.cosmology import Cosmology
+from simbigflow.errors import InputError
+from simbigflow.forward.dataset import Measured, gather
+from simbigflow.forward.instrument import Instrument
+from simbigflow.forward.suites import model_parameters, statistics_of, suites_of
+from simbigflow.galaxies.occupation import ZHENG07, Occupation
+from simbigflow.galaxies.populate import Hosts
+from simbigflow.halos.sources import HaloSource
+from simbigflow.parameters import Parameters, Prior, names_of
+from simbigflow.seeds import Seeds
+from simbigflow.statistics import Measurement, Statistic, load_statistic
+from simbigflow.statistics.fkp import AnyCatalog, AnyWindow
+from simbigflow.store import PathLike
+from simbigflow.survey.observe import Survey
+from simbigflow.table import Table
+
+__all__ = ["ForwardModel"]
+
+
+@dataclass(frozen=True)
+class ForwardModel:
+    """Mocks of one suite. `priors` replace those that the occupation and the statistics declare.
+
+    A mock depends only on its parameters and on (`seed`, `suite`, its box's number, its draw).
+    `window` is needed only to measure.
+    """
+
+    source: HaloSource
+    survey: Survey
+    window: AnyWindow | None = None
+    occupation: Occupation = ZHENG07
+    statistics: Sequence[Statistic] = field(default_factory=lambda: [load_statistic("power")])
+    priors: Mapping[str, Prior] = field(default_factory=dict)
+    seed: int = 1
+    suite: str = "training"
+    min_galaxies: int = 1000
+    _last_box: dict[tuple, Hosts] = field(default_factory=dict, init=False, repr=False)
+
+    @classmethod
+    def from_config(
+        cls, *overlays: Config | PathLike | Mapping[str, object], suite: str = "training"
+    ) -> "ForwardModel":
+        """The model that the workflow has for `suite`, given these files or dicts of settings."""
+        parsed = [overlay for overlay in overlays if isinstance(overlay, Config)]
+        config = parsed[0] if parsed else load_config(*overlays)  # type: ignore[arg-type]
+        if suite not in (suites := suites_of(config)):
+            raise InputError(f"the config has no suite of mocks called {suite}")
+        own, instrument = suites[suite], Instrument(config)
+        return cls(
+            own.source, instrument.survey(own.source), instrument.window, own.occupation,
+            list(statistics_of(config).values()), own.priors, config.seed, suite,
+            config.measurement.min_galaxies,
+        )  # fmt: skip
+
+    @cached_property
+    def parameters(self) -> Parameters:
+        return model_parameters(self.source, self.occupation, self.statistics, self.priors)
+
+    def mock(
+        self, parameters: Mapping[str, float] | None = None, seed: int = 0, draw: int = 0
+    ) -> AnyCatalog:
+        """A catalog of box number `seed`. Parameters that are left out are drawn from the prior.
+
+        With none given, it is the workflow's mock of that box and draw. Its `about["parameters"]`
+        has their values. The last box is kept, so further draws of it are quick.
+        """
+        given = {name: float(value) for name, value in (parameters or {}).items()}
+        for name, value in given.items():
+            if name not in self.parameters:
+                raise InputError(f"{name} is not one of {', '.join(self.parameters)}")
+            self.parameters[name].check(Prior(value, value))
+        seeds, of_box = Seeds(self.seed, self.suite, seed, draw), self.source.values(seed)
+        drawn = {
+            name: seeds.sample(name, self.parameters[name].prior)
+            for name in names_of(self.parameters, "galaxies")
+        }
+        values = of_box | drawn | given
+        hosts = self._hosts(seed, {name: values[name] for name in of_box})
+        galaxies = hosts.populate(values, seeds.stream("galaxies"), self.occupation)
+        catalog = self.survey.observe(galaxies, Cosmology.of(values), seeds)
+        about = {
+            **catalog.about, "address": asdict(seeds), "parameters": values,
+            "approximate": hosts.halos.approximate, "box": asdict(hosts.halos.summary),
+        }  # fmt: skip
+        return replace(catalog, about=about)
+
+    def measure(self, catalog: AnyCatalog) -> dict[str, Measurement]:
+        """Each statistic by its name, before any nuisance term."""
+        return {each.name: each.measure(catalog, self._window) for each in self.statistics}
+
+    def table(self, simulations: int | Iterable[int], draws: int) -> Table:
+        """Mocks from the prior: `draws` for each of so many boxes, or of those numbered."""
+        boxes = range(simulations) if isinstance(simulations, int) else simulations
+        mocks = tqdm(list(product(boxes, range(draws))), "mocks", disable=None)
+        return self._gather((self.mock({}, *address) for address in mocks), self.source)
+
+    def observation(self, *catalogs: AnyCatalog) -> Table:
+        """A row for each of these catalogs, real or mock."""
+        return self._gather(catalogs, None)
+
+    def _gather(self, catalogs: Iterable[AnyCatalog], source: HaloSource | None) -> Table:
+        window, least = self._window, self.min_galaxies
+        measured = ([Measured.of(c, s, window, least) for s in self.statistics] for c in catalogs)
+        return gather(measured, self.statistics, self.parameters, least, window.k_max, source)
+
+    @property
+    def _window(self) -> AnyWindow:
+        if self.window is None:
+            raise InputError("this model has no window, so it cannot measure")
+        return self.window
+
+    def _hosts(self, simulation: int, values: dict[str, float]) -> Hosts:
+        if (key := (simulation, *values.values())) not in self._last_box:
+            self._last_box.clear()
+            self._last_box[key] = Hosts(self.source.halos(simulation, values))
+        return self._last_box[key]

@@ -1,0 +1,221 @@
+"""The suites of mocks that a config describes, and the parts that they are made of."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from math import inf
+
+from simbigflow.config.sections import Config, SuiteSettings
+from simbigflow.cosmology import COSMOLOGICAL, LCDM
+from simbigflow.errors import InputError
+from simbigflow.galaxies.occupation import OCCUPATIONS, Occupation, load_occupation
+from simbigflow.galaxies.populate import IN_THE_HALO
+from simbigflow.halos.calibration import CALIBRATIONS
+from simbigflow.halos.sources import BuiltinSource, FileSource, HaloSource
+from simbigflow.parameters import Parameter, Parameters, Prior, with_priors
+from simbigflow.standard import STANDARD, declare
+from simbigflow.statistics import Statistic, load_statistic
+
+__all__ = [
+    "Suite",
+    "k_limit",
+    "k_max_of",
+    "model_parameters",
+    "options_of",
+    "statistics_of",
+    "suites_of",
+]
+
+MAX_REDSHIFT_GAP = 0.1
+MAX_MOCKS = 2_000_000
+
+
+@dataclass(frozen=True)
+class Suite:
+    """Boxes of `source`, each with `draws` sets of galaxies. `settings` are as they were typed."""
+
+    name: str
+    simulations: tuple[int, ...]
+    draws: int
+    source: BuiltinSource | FileSource
+    occupation: Occupation
+    priors: Mapping[str, Prior]
+    settings: SuiteSettings
+
+    def parameters(self, statistics: Iterable[Statistic] = ()) -> Parameters:
+        return model_parameters(self.source, self.occupation, statistics, self.priors)
+
+
+def model_parameters(
+    source: HaloSource,
+    occupation: Occupation,
+    statistics: Iterable[Statistic],
+    priors: Mapping[str, Prior],
+) -> Parameters:
+    """Those that the parts declare, in the order of the chain. A source has its own priors."""
+    own = {parameter.name: parameter.prior for parameter in source.parameters}
+    nuisance = dict.fromkeys(p for statistic in statistics for p in statistic.parameters)
+    declared = [*source.parameters, *occupation.parameters, *IN_THE_HALO, *nuisance]
+    return with_priors(declared, {**priors, **own})
+
+
+def k_limit(config: Config) -> float:
+    """In h/Mpc: real data are held to where the built-in simulation is good enough."""
+    is_approximate = config.observation.catalog and _is_builtin(config.training)
+    return config.validation.builtin_k_max if is_approximate else inf
+
+
+def k_max_of(config: Config) -> list[float]:
+    return sorted({min(k_max, k_limit(config)) for k_max in config.k_max})
+
+
+def options_of(config: Config, name: str | None) -> dict[str, object]:
+    """Those of a statistic or an occupation, without its file."""
+    section = dict(config.statistics).get(name or "") or config.occupations.get(name or "")
+    return section.model_dump(mode="json", exclude={"file"}) if section else {}
+
+
+def statistics_of(config: Config) -> dict[str, Statistic]:
+    """Those that the analyses use."""
+    files = {
+        name: config.path(own.file) for name, own in (config.statistics.model_extra or {}).items()
+    }
+    return {
+        name: load_statistic(name, files.get(name), **options_of(config, name))
+        for name in config.statistic_names
+    }
+
+
+def suites_of(config: Config) -> dict[str, Suite]:
+    """Training, the test suites and, unless it is real, the observation."""
+    occupations = OCCUPATIONS | {
+        name: load_occupation(config.path(own.file), **options_of(config, name))
+        for name, own in config.occupations.items()
+    }
+    parts: list[Occupation | Statistic] = [*occupations.values(), *statistics_of(config).values()]
+    declared = {p.name: p for part in parts for p in part.parameters}
+    suites = {}
+    for settings in (config.training, *config.test_suites):
+        if config.abacus_dir or "{abacus_dir}" not in str(settings.halos):
+            try:
+                suites[settings.name] = _suite(config, settings, occupations, declared)
+            except InputError as error:
+                raise InputError(f"{settings.name}: {error}") from None
+    if config.observation.catalog is None:
+        suites |= _with_observation(config, suites["training"], declared)
+    return suites
+
+
+def _is_builtin(settings: SuiteSettings) -> bool:
+    return settings.halos[0] in CALIBRATIONS
+
+
+def _suite(
+    config: Config,
+    given: SuiteSettings,
+    occupations: Mapping[str, Occupation],
+    declared: Parameters,
+) -> Suite:
+    training = config.training
+    usual = {
+        "box_size": training.box_size,
+        "redshift": training.redshift,
+        "occupation": training.occupation or "zheng07",
+    }
+    settings = given.model_copy(
+        update={k: v for k, v in usual.items() if getattr(given, k) is None}
+    )
+    assert settings.box_size and settings.redshift is not None and settings.occupation
+    simulations = tuple(sorted(set(settings.simulations) - set(settings.skip)))
+    if not 0 < len(simulations) * settings.draws <= MAX_MOCKS:
+        raise InputError(f"simulations x draws must be from 1 to {MAX_MOCKS:,}")
+    low, high = config.survey.cuts.z
+    if config.survey.geometry == "box":
+        if settings.box_size != training.box_size:
+            raise InputError("box_size: with survey.geometry: box, all must be the same")
+    elif not low - MAX_REDSHIFT_GAP <= settings.redshift <= high + MAX_REDSHIFT_GAP:
+        raise InputError(f"redshift: {settings.redshift} is far from survey.cuts.z")
+
+    occupation, box = occupations[settings.occupation], (settings.box_size, settings.redshift)
+    priors = config.priors | settings.priors
+    of_boxes = _box_parameters(config, settings, declared)
+    source: BuiltinSource | FileSource
+    if _is_builtin(settings):
+        if settings.cosmologies or settings.snapshot or settings.min_mass:
+            raise InputError("cosmologies, snapshot and min_mass need halo files here")
+        if occupation.extra_columns:
+            raise InputError(f"built-in halos have no column {occupation.extra_columns[0]}")
+        source = BuiltinSource(of_boxes, config.seed, settings.name, *box, settings.halos[0])
+    else:
+        if len(simulations) > 1 and not all("{sim" in path for path in settings.halos):
+            raise InputError(
+                f"halos: must be `builtin` or have {{sim}}, but is {settings.halos[0]}"
+            )
+        patterns = tuple(map(config.path, settings.halos))
+        table = settings.cosmologies and config.path(settings.cosmologies)
+        source = FileSource(
+            patterns, table, of_boxes, *box, settings.min_mass, occupation.extra_columns
+        )
+    suite = Suite(settings.name, simulations, settings.draws, source, occupation, priors, settings)
+    _check_priors(suite, declared)
+    return suite
+
+
+def _box_parameters(
+    config: Config, settings: SuiteSettings, declared: Parameters
+) -> tuple[Parameter, ...]:
+    """LCDM's, and each prior that no other part declares: an extension or a label of the boxes."""
+    priors = config.priors | settings.priors
+    further = [
+        declare(name, priors[name]) for name in priors if name not in (*COSMOLOGICAL, *declared)
+    ]
+    further = [parameter for parameter in further if parameter.role == "cosmology"]
+    for name in {parameter.name for parameter in further} - set(STANDARD):
+        has_table = config.training.cosmologies or settings.cosmologies
+        if not has_table or name.lower() in map(str.lower, (*STANDARD, *declared)):
+            raise InputError(
+                f"priors: {name} is not one of {', '.join({**STANDARD, **declared})}, nor can it "
+                "be a column of a table of cosmologies"
+            )
+    if settings.name != "training" and not settings.cosmologies:
+        # What this suite cannot vary is as in LCDM or, for a label, unknown.
+        inherited = {parameter.name for parameter in further} - set(settings.priors)
+        priors = {name: prior for name, prior in priors.items() if name not in inherited}
+        further = [p for p in further if p.name in STANDARD or p.name not in inherited]
+    return tuple(with_priors([*LCDM, *further], priors).values())
+
+
+def _check_priors(suite: Suite, declared: Parameters) -> None:
+    parameters = suite.parameters()
+    for name in suite.priors.keys() & {**STANDARD, **declared}.keys():
+        (parameters.get(name) or declared.get(name) or STANDARD[name]).check(suite.priors[name])
+    if parameters["omega_b"].prior.high >= parameters["omega_m"].prior.low:
+        raise InputError("priors: every omega_b must be below every omega_m")
+
+
+def _with_observation(config: Config, training: Suite, declared: Parameters) -> dict[str, Suite]:
+    """What the mock does not fix is at its prior's middle. A box of files leaves training."""
+    known = {**STANDARD, **declared, **training.parameters()}
+    if unknown := set(config.observation.mock) - set(known):
+        raise InputError(f"observation.mock: {unknown.pop()} is not one of {', '.join(known)}")
+    priors = {
+        name: Prior.of(training.priors.get(name, parameter.prior).quantile(0.5))
+        for name, parameter in known.items()
+    } | config.observation.mock
+    observation = replace(training, name="observation", simulations=(0,), draws=1, priors=priors)
+    try:
+        if isinstance(source := training.source, BuiltinSource):
+            names = {parameter.name for parameter in source.parameters} | set(
+                config.observation.mock
+            )
+            of_box = with_priors(
+                [p for p in known.values() if p.name in names and p.role == "cosmology"], priors
+            )
+            source = replace(source, parameters=tuple(of_box.values()), suite="observation")
+            observation = replace(observation, source=source)
+        else:
+            observation = replace(observation, simulations=training.simulations[-1:])
+            training = replace(training, simulations=training.simulations[:-1])
+        _check_priors(observation, declared)
+    except InputError as error:
+        raise InputError(f"observation.mock: {error}") from None
+    return {"training": training, "observation": observation}
