@@ -2,7 +2,7 @@ PYTHON ?= python3
 CORES ?= all
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
-.PHONY: run test test-slow test-slurm bench schema lint install
+.PHONY: run test test-slow test-slurm bench schema reference lint install
 
 run: install
 	.venv/bin/snakemake --cores $(CORES) $(ARGS)
@@ -23,6 +23,9 @@ bench: install
 schema: install
 	.venv/bin/python -c 'from simbigflow.config.load import schema; print(schema(), end="")' > config/schema.yaml
 
+reference: install
+	.venv/bin/python tests/reference.py > docs/reference.md
+
 lint: install
 	.venv/bin/ruff check .
 	.venv/bin/ruff format --check .
@@ -35,5 +38,5 @@ install: .venv/installed
 # pip prefers the CPU build of the pinned torch wherever one of its indexes has it.
 .venv/installed: pyproject.toml constraints.txt
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --constraint constraints.txt --editable '.[abacus,dev]'
+	.venv/bin/python -m pip install --constraint constraints.txt --editable '.[abacus,cobaya,dev]'
 	touch $@

@@ -53,13 +53,7 @@ rule posteriors:
 rule tables:
     """The forward model alone: the table of every suite."""
     input:
-        target(
-            *(
-                PLAN.table(each, suite)
-                for each in PLAN.config.analyses
-                for suite in PLAN.suite_names
-            )
-        ),
+        target(*(PLAN.table(each, suite) for each in PLAN.tables for suite in PLAN.suite_names)),
 
 
 onstart:

@@ -8,6 +8,9 @@ replace_hours: 1
 seed: 1
 k_max: [0.5]  # h/Mpc; one posterior for each, such as [0.25, 0.5]
 # One posterior for each of these too. Join statistics with +, as in [power, power+bispectrum].
+# An entry may also be a variant, which needs no new mock (docs/variants.md), such as
+#   {name: cut, statistics: [power], k_min: 0.03, drop: [p4, nbar]}
+#   {name: bbn, priors: {omega_b_h2: {mean: 0.02233, sigma: 0.00036}}}
 analyses: [power]
 
 # Options of the statistics beside power and bispectrum, and your own as NAME: {file: FILE.py}.
@@ -90,6 +93,7 @@ observation:
   catalog: null  # a real catalog with RA, DEC and Z; null observes a mock instead
   weights: []  # its columns that multiply to the completeness weight
   label: null  # its name in plots
+  blind: false  # show errors, shifts and the verdict, but no value
   # The mock: Quijote's fiducial cosmology and the CMASS galaxies of Reid et al. (2014). With halo
   # files it is made from the last simulation, at that cosmology, and training leaves that box out.
   mock:

@@ -1,5 +1,48 @@
 # Made from simbigflow/config/sections.py by `make schema`.
 $defs:
+  Analysis:
+    additionalProperties: false
+    description: One choice of data and of later priors. `k_max` may differ by statistic.
+    properties:
+      drop:
+        anyOf:
+        - {type: string}
+        - items: {type: string}
+          type: array
+        default: []
+        title: Drop
+      k_max:
+        anyOf:
+        - {maximum: 2, minimum: 0.02, type: number}
+        - patternProperties:
+            ^[A-Za-z]\w*$: {maximum: 2, minimum: 0.02, type: number}
+          type: object
+        - {type: 'null'}
+        default: null
+        title: K Max
+      k_min: {default: 0.0, maximum: 2, minimum: 0, title: K Min, type: number}
+      name: {minLength: 1, pattern: '^\w[\w+-]*$', title: Name, type: string}
+      priors:
+        default: {}
+        patternProperties:
+          ^[A-Za-z]\w*$:
+            anyOf:
+            - items: {type: number}
+              type: array
+            - additionalProperties: {type: number}
+              type: object
+        title: Priors
+        type: object
+      statistics:
+        anyOf:
+        - {type: string}
+        - items: {type: string}
+          type: array
+        default: [power]
+        title: Statistics
+    required: [name]
+    title: Analysis
+    type: object
   CutSettings:
     additionalProperties: false
     properties:
@@ -121,6 +164,7 @@ $defs:
   Observation:
     additionalProperties: false
     properties:
+      blind: {title: Blind, type: boolean}
       catalog:
         anyOf:
         - {minLength: 1, type: string}
@@ -144,7 +188,7 @@ $defs:
         items: {minLength: 1, type: string}
         title: Weights
         type: array
-    required: [catalog, weights, label, mock]
+    required: [catalog, weights, label, blind, mock]
     title: Observation
     type: object
   OwnFile:
@@ -354,7 +398,10 @@ properties:
     - {type: 'null'}
     title: Abacus Dir
   analyses:
-    items: {pattern: ^\w+(\+\w+)*$, type: string}
+    items:
+      anyOf:
+      - {type: string}
+      - {$ref: '#/$defs/Analysis'}
     minItems: 1
     title: Analyses
     type: array

@@ -2,12 +2,14 @@
 
 import functools
 import os
+import re
 import sys
 
 from simbigflow.errors import InputError
 from simbigflow.pipeline.originals import keep_converted
 from simbigflow.pipeline.progress import Progress
 
+JOINED = r"(?:{0})(?:\+(?:{0}))*".format("|".join(PLAN.statistics))
 TO_RUN = []
 if workflow.is_main_process:
     keep_converted(PLAN.records)
@@ -16,7 +18,8 @@ if workflow.is_main_process:
 wildcard_constraints:
     sim=r"0|[1-9]\d*",
     suite="|".join(PLAN.suite_names),
-    analysis=r"({0})(\+({0}))*".format("|".join(PLAN.statistics)),
+    statistics=JOINED,
+    analysis="|".join([JOINED, *(re.escape(each.name) for each in PLAN.config.analyses)]),
     k_max=r"\d+\.?\d*",
 
 

@@ -14,7 +14,7 @@ rule halos:
         "../envs/main.yaml"
     resources:
         **needs("halos", lambda wildcards: box_volume(wildcards.suite)),
-        one_at_a_time=1,
+        one_at_a_time=on_cluster,
     script:
         "../workflow/scripts/job.py"
 

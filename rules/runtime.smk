@@ -15,26 +15,30 @@ for folder in (ROOT, workflow.basedir):
 LOCK = filelock.FileLock(f"{PATHS.root}/.lock", timeout=0)
 prepare_environment(PLAN.made_with.versions)
 
-# A cluster's profile says how many boxes share a submission. Unlike --resources, this reaches the
-# nodes. Each suite has groups of its own, so that each asks only for its own memory.
-GROUP_SIZES = workflow.group_settings.group_components
-ON_CLUSTER = "boxes" in GROUP_SIZES
-if ON_CLUSTER:
-    GROUP_SIZES.update({f"boxes_{suite}": GROUP_SIZES["boxes"] for suite in PLAN.suite_names})
-    workflow.register_resource("one_at_a_time", 1)
-elif "rockstar" not in workflow.resource_settings.resources:
-    # One Rockstar can take all of a machine's memory. `--resources rockstar=N` allows N at once.
-    workflow.register_resource("rockstar", 1)
+# Unlike --resources, these reach the nodes. One Rockstar can take all of a machine's memory.
+for name in {"one_at_a_time", "rockstar"} - set(workflow.resource_settings.resources):
+    workflow.register_resource(name, 1)
 
 
 resource_scopes:
     one_at_a_time="local",
+    rockstar="local",
+
+
+def on_cluster(wildcards=None):
+    """1 on a node, or if the profile sizes the groups. Snakemake knows that only after parsing."""
+    return int(workflow.remote_exec or "boxes" in workflow.group_settings.group_components)
 
 
 def box_group(suite, sim):
-    """A box goes alone if it failed before or waits for Rockstar, so that it holds up no other."""
-    if not ON_CLUSTER:
+    """Each suite has groups of its own, so that each asks only for its own memory.
+
+    A box goes alone if it failed before or waits for Rockstar, so that it holds up no other.
+    """
+    if not on_cluster():
         return None
+    sizes = workflow.group_settings.group_components
+    sizes.setdefault(f"boxes_{suite}", sizes.get("boxes", 10**6))  # a node keeps its boxes together
     logs = (PATHS.log(f"{stage}/{suite}/{sim}") for stage in ("halos", "catalogs", "measure"))
     alone = workflow.is_main_process and ((suite, sim) in WAITING or any(map(trouble_in, logs)))
     return f"box_{suite}_{sim}" if alone else f"boxes_{suite}"

@@ -20,7 +20,7 @@ for suite in PLAN.suite_names:
             "../envs/main.yaml"
         resources:
             **needs("catalogs", box_volume(suite), PLAN.draws(suite) / 10),
-            one_at_a_time=1,
+            one_at_a_time=on_cluster,
         script:
             "../workflow/scripts/job.py"
 
@@ -46,7 +46,7 @@ for suite in PLAN.suite_names:
             "../envs/main.yaml"
         resources:
             **measuring_needs(suite, PLAN.draws(suite)),
-            one_at_a_time=1,
+            one_at_a_time=on_cluster,
         script:
             "../workflow/scripts/job.py"
 

@@ -4,6 +4,7 @@ import yaml
 from snakemake.cli import parse_config
 
 from helpers import ROOT
+from reference import reference
 from simbigflow.config.load import load_config, schema
 from simbigflow.errors import InputError
 from simbigflow.parameters import Prior, priors_of
@@ -32,7 +33,8 @@ def test_the_papers_config_is_the_papers():
         "observation": 1,
     }
     assert priors_of(plan.suites["training"].parameters(plan.statistics.values())) == PAPER_PRIORS
-    assert (plan.k_max, len(plan.instrument.mask_files)) == ([0.25, 0.5], 7)
+    assert plan.posteriors == [("power", "0.25"), ("power", "0.5")]
+    assert len(plan.instrument.mask_files) == 7
     assert plan.suites["abacus"].source.file(7) == "a/AbacusSummit_base_c000_ph007/halos/z0.500"
     assert "abacus" not in load_plan([ROOT / "config/paper.yaml"], folders).suites
     with pytest.raises(InputError, match="add --config quijote_dir="):
@@ -44,7 +46,7 @@ def test_settings_typed_on_the_command_line_are_numbers_and_ranges():
         [],
         ["k_max=0.3", "training={simulations: [0-3, 7], skip: [2]}", "measurement={randoms: 1e6}"],
     )
-    assert plan.k_max == [0.3]
+    assert plan.posteriors == [("power", "0.3")]
     assert plan.suites["training"].simulations == (0, 1, 3, 7)
     assert plan.config.measurement.randoms == 1_000_000
 
@@ -96,6 +98,10 @@ def test_the_schema_is_that_of_the_settings():
     assert (ROOT / "config/schema.yaml").read_text() == schema(), "run `make schema`"
     defaults = yaml.safe_load((ROOT / "config/config.yaml").read_text())
     jsonschema.validate(defaults, yaml.safe_load(schema()))
+
+
+def test_the_reference_is_that_of_the_docstrings():
+    assert (ROOT / "docs/reference.md").read_text() == reference(), "run `make reference`"
 
 
 def test_a_config_is_frozen_and_survives_being_written_out():

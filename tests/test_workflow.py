@@ -2,6 +2,7 @@ import json
 import os
 import re
 import shutil
+import subprocess
 import zipfile
 import zlib
 from pathlib import Path
@@ -14,8 +15,9 @@ from getdist import loadMCSamples
 from helpers import ROOT
 from simbigflow import ForwardModel, infer, store
 from simbigflow.cli import main
+from simbigflow.derived import DERIVED
 from simbigflow.standard import NAMES
-from workflows import TABLE, Workflow
+from workflows import ENVIRONMENT, TABLE, Workflow
 
 INFERENCE = dict.fromkeys(["flow", "posterior", "challenge", "predictive", "summary", "report"], 1)
 OBSERVATION = {"catalogs_observation": 1, "measure_observation": 1}
@@ -136,11 +138,11 @@ def test_the_report_is_one_page_and_getdist_opens_the_chain(finished):
     page = (finished.results / "report/index.html").read_text()
     assert [source[:22] for source in re.findall(r'src="([^"]*)', page)] == [
         "data:image/png;base64,"
-    ] * 7
+    ] * 8
     assert "Approximate" in page and "Not tested: " in page and "collision_rate: 0.45" in page
     folder = finished.results / "inference/power/kmax-0.1"
     chain = loadMCSamples(str(folder / "chain"), no_cache=True)
-    assert chain.paramNames.getDerivedNames() == ["S8"] and chain.sampler == "uncorrelated"
+    assert chain.paramNames.getDerivedNames() == list(DERIVED) and chain.sampler == "uncorrelated"
     assert chain.label.startswith("Not tested") and chain.label in finished.output
     summary = pd.read_csv(folder / "summary.csv")
     assert set(summary.outcome) == {"not tested"} and "recalibrated_median" not in summary
@@ -360,3 +362,13 @@ def test_new_statistics_are_measured_on_kept_catalogs_and_repeat_nothing(tmp_pat
     assert set(coverage.suite) == {"held_out", "other"}
     assert (workflow.results / "report/comparison.png").exists()
     assert "&lt;b&gt;$my_{ mock" in (workflow.results / "report/index.html").read_text()
+
+
+def test_the_stored_config_repeats_the_run_in_an_empty_folder(finished, tmp_path):
+    stored = finished.results / "report/config.yaml"
+    assert "simbigflow==" in stored.read_text()
+    command = ["snakemake", "posteriors", "-s", ROOT / "Snakefile", "-c2", "--configfile", stored]
+    subprocess.run(command, cwd=tmp_path, env=ENVIRONMENT, check=True, capture_output=True)
+    path = finished.target("inference/power/kmax-0.1/posterior.parquet")
+    first, second = (pd.read_parquet(folder / path) for folder in (finished.folder, tmp_path))
+    pd.testing.assert_frame_equal(first, second, check_exact=True)

@@ -6,7 +6,7 @@ from typing import Any
 # Each is imported when first used, so that the command and the jobs start quickly.
 _HOMES = {
     "ForwardModel": "forward.model", "Parameter": "parameters", "Prior": "parameters",
-    "Table": "table", "infer": "analysis", "load_config": "config.load",
+    "Selection": "table", "Table": "table", "infer": "analysis", "load_config": "config.load",
 }  # fmt: skip
 __all__ = list(_HOMES)
 

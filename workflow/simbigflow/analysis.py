@@ -1,17 +1,18 @@
 """From tables to a tested posterior, in memory. The workflow does the same, a job at a time."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from functools import partial
 
 from tqdm.auto import trange
 
 from simbigflow.inference import train
 from simbigflow.inference.challenge import challenge
-from simbigflow.inference.sampling import draw_posterior
+from simbigflow.inference.reweighting import draw_reweighted
+from simbigflow.later_priors import LaterPrior
 from simbigflow.report.posterior import Posterior
 from simbigflow.report.tested import Tested, apply_tests
 from simbigflow.store import PathLike
-from simbigflow.table import Table
+from simbigflow.table import Selection, Table
 from simbigflow.validation.folds import fold_count
 
 __all__ = ["infer"]
@@ -23,6 +24,8 @@ def infer(
     k_max: float | None = None,
     *,
     test_suites: Mapping[str, Table | PathLike] | None = None,
+    selection: Selection | None = None,
+    later_priors: Mapping[str, Sequence[float] | Mapping[str, float]] | None = None,
     recipe: str = "default",
     seed: int = 1,
     held_out: float = 0.125,
@@ -41,11 +44,24 @@ def infer(
     if not 0 < held_out <= 0.5:
         raise training.error("held_out must be above 0, and at most 0.5")
     fit = partial(
-        train, training, k_max, recipe=recipe, seed=seed, max_epochs=max_epochs, held_out=held_out
+        train,
+        training,
+        k_max,
+        recipe=recipe,
+        seed=seed,
+        max_epochs=max_epochs,
+        held_out=held_out,
+        selection=selection,
     )
     model, judge = fit(), partial(challenge, samples=test_samples, seed=seed)
-    posterior = Posterior.of(*draw_posterior(model, observation, samples, seed))
+    later = {name: LaterPrior.of(own) for name, own in (later_priors or {}).items()}
+    posterior = Posterior.of(*draw_reweighted(model, observation, samples, seed, later))
     count = fold_count(int(training.simulations().max()) + 1, held_out)
     folds = [judge(fit(fold=n), training, {}) for n in trange(1, count, desc="folds", disable=None)]
     mocks = judge(model, training, test_suites or {}, folds=folds).to_pandas()
-    return apply_tests(posterior, mocks, observation.numbers("nbar")[0])
+    return apply_tests(
+        posterior,
+        mocks,
+        observation.numbers("nbar")[0],
+        model.goodness_of_fit(training, observation),
+    )

@@ -75,13 +75,17 @@ def _box_power(options: argparse.Namespace) -> None:
 
 def _train(options: argparse.Namespace) -> None:
     from simbigflow.inference import Model, train
+    from simbigflow.table import Selection
 
     names = ("k_max", "recipe", "seed", "held_out", "max_epochs", "threads", "device")
     given = {name: value for name in names if (value := getattr(options, name)) is not None}
+    if options.k_min or options.drop or options.k_max_of:
+        given["selection"] = Selection(options.k_min, tuple(options.drop), dict(options.k_max_of))
     if options.like:
         like = Model.load(options.like)
         settings = {name: like.provenance[name] for name in ("seed", "held_out", "max_epochs")}
-        given = settings | {"k_max": like.layout.k_max, "recipe": like.recipe} | given
+        same_data = {} if options.k_max else {"selection": like.layout}
+        given = settings | {"k_max": like.layout.k_max, "recipe": like.recipe} | same_data | given
     train(options.table, **given).save(options.out)
 
 
@@ -100,7 +104,7 @@ def _init(options: argparse.Namespace) -> None:
     from simbigflow.workdir import init
 
     init(options.folder)
-    print(f"In {options.folder}, edit config/config.yaml and run `snakemake --cores all`.")
+    print(f"In {options.folder}, run `snakemake --cores all`, or read docs/tutorial.md.")
 
 
 def _status(options: argparse.Namespace) -> None:
@@ -116,6 +120,15 @@ def _status(options: argparse.Namespace) -> None:
     print(text)
     if not passed:
         raise SystemExit(1)
+
+
+def _names(text: str) -> list[str]:
+    return [name.strip() for name in text.split(",")]
+
+
+def _limit(text: str) -> tuple[str, float]:
+    name, k_max = text.split("=")
+    return name, _within(0.01, 5)(k_max)
 
 
 def _within(low: float, high: float, kind: type = float) -> Callable[[str], float]:
@@ -155,7 +168,7 @@ def _parser() -> argparse.ArgumentParser:
         add("galaxies", help="FITS, Parquet or CSV, with RA, DEC and Z")
         add("randoms", help="the same, for the randoms")
         add(
-            "--weights", type=lambda text: [name.strip() for name in text.split(",")], default=[],
+            "--weights", type=_names, default=[],
             metavar="COLUMN,...", help="completeness weights, which multiply; FKP's are added",
         )  # fmt: skip
         add("--nbar-column", metavar="COLUMN", help="in (h/Mpc)^3 (default: estimate it)")
@@ -182,7 +195,13 @@ def _parser() -> argparse.ArgumentParser:
     add("--seed", type=_within(0, 2**31, int), help="default: 0")
     add("--held-out", type=_within(0, 0.5), metavar="SHARE", help="of the boxes (default: none)")
     add("--max-epochs", type=_within(1, 1e6, int), metavar="N")
-    add("--like", metavar="MODEL", help="take the five options above from this flow")
+    add("--k-min", type=_within(0, 5), default=0.0, help="in h/Mpc")
+    add("--drop", type=_names, default=[], metavar="NAME,...", help="vectors, statistics or nbar")
+    add(
+        "--k-max-of", type=_limit, nargs="+", default=[], metavar="NAME=K",
+        help="a vector's or a statistic's own k_max",
+    )  # fmt: skip
+    add("--like", metavar="MODEL", help="take the options above from this flow")
     add("--threads", type=_within(1, 1024, int), default=1)
     add("--device", default="cpu", help="cpu or cuda")
 

@@ -29,18 +29,74 @@ GRAVITY = 4.30091727e-9  # Mpc (km/s)^2 / Msun
 CRITICAL_DENSITY = 3 * 100**2 / (8 * np.pi * GRAVITY)  # today, (Msun/h) / (Mpc/h)^3
 
 LCDM = (
-    Parameter("omega_m", Prior(0.1, 0.5), (0.05, 0.9), r"\Omega_\mathrm{m}", "cosmology"),
-    Parameter("omega_b", Prior(0.03, 0.07), (0.01, 0.1), r"\Omega_\mathrm{b}", "cosmology"),
-    Parameter("h", Prior(0.5, 0.9), (0.3, 1.2), "h", "cosmology"),
-    Parameter("n_s", Prior(0.8, 1.2), (0.5, 1.5), r"n_\mathrm{s}", "cosmology"),
-    Parameter("sigma_8", Prior(0.6, 1.0), (0.3, 1.3), r"\sigma_8", "cosmology"),
+    Parameter(
+        "omega_m",
+        Prior(0.1, 0.5),
+        (0.05, 0.9),
+        r"\Omega_\mathrm{m}",
+        "cosmology",
+        meaning="density of matter, over the critical density",
+    ),
+    Parameter(
+        "omega_b",
+        Prior(0.03, 0.07),
+        (0.01, 0.1),
+        r"\Omega_\mathrm{b}",
+        "cosmology",
+        meaning="density of baryons, over the critical density",
+    ),
+    Parameter(
+        "h",
+        Prior(0.5, 0.9),
+        (0.3, 1.2),
+        "h",
+        "cosmology",
+        meaning="expansion rate today, over 100 km/s/Mpc",
+    ),
+    Parameter(
+        "n_s",
+        Prior(0.8, 1.2),
+        (0.5, 1.5),
+        r"n_\mathrm{s}",
+        "cosmology",
+        meaning="slope of the primordial spectrum",
+    ),
+    Parameter(
+        "sigma_8",
+        Prior(0.6, 1.0),
+        (0.3, 1.3),
+        r"\sigma_8",
+        "cosmology",
+        meaning="strength of clustering: rms density contrast in spheres of 8 Mpc/h",
+    ),
 )
 COSMOLOGICAL = tuple(parameter.name for parameter in LCDM)
 # A model has these only if they are given a prior.
 EXTENSIONS = (
-    Parameter("w0", Prior(-1, -1), (-3, 0), "w_0", "cosmology"),
-    Parameter("wa", Prior(0, 0), (-4, 3), "w_a", "cosmology"),
-    Parameter("m_nu", Prior(0, 0), (0, 3), r"\Sigma m_\nu", "cosmology"),
+    Parameter(
+        "w0",
+        Prior(-1, -1),
+        (-3, 0),
+        "w_0",
+        "cosmology",
+        meaning="dark energy's pressure over its density, today",
+    ),
+    Parameter(
+        "wa",
+        Prior(0, 0),
+        (-4, 3),
+        "w_a",
+        "cosmology",
+        meaning="the change of that with the scale factor",
+    ),
+    Parameter(
+        "m_nu",
+        Prior(0, 0),
+        (0, 3),
+        r"\Sigma m_\nu",
+        "cosmology",
+        meaning="sum of the neutrino masses, eV",
+    ),
 )
 
 

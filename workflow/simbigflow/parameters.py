@@ -19,7 +19,8 @@ __all__ = [
 
 Role = Literal["cosmology", "galaxies", "nuisance"]
 # Tables and posteriors have columns of these names.
-_TAKEN = r"sim|draw|row|nbar|galaxies|satellites|collided|failed|seen_twice|S8|p[024]|k|k_\w+"
+_TAKEN = r"sim|draw|row|nbar|galaxies|satellites|collided|failed|seen_twice|p[024]|k|k_\w+"
+_TAKEN += "|S8|H0|omega_[bc]_h2|f_sigma_8|f_sat"
 
 
 @dataclass(frozen=True)
@@ -57,6 +58,7 @@ class Parameter:
 
     A config's prior replaces `prior`, and must lie in `valid`, where the part's formulas hold.
     `symbol` is LaTeX, without dollars. Those whose `role` is cosmology are plotted and judged.
+    `meaning`, with its unit, is for the report.
     """
 
     name: str
@@ -64,6 +66,7 @@ class Parameter:
     valid: tuple[float, float] = (-math.inf, math.inf)
     symbol: str = ""
     role: Role = "galaxies"
+    meaning: str = ""
 
     def __post_init__(self) -> None:
         if not re.fullmatch(r"[A-Za-z]\w*", self.name) or re.fullmatch(_TAKEN, self.name):

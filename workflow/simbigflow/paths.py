@@ -2,9 +2,19 @@
 
 from dataclasses import dataclass
 
-__all__ = ["ResultPaths"]
+__all__ = ["SUMMARY_FILES", "UNBLINDED_FILES", "ResultPaths"]
 
 Number = int | float | str  # or a Snakemake wildcard
+
+SUMMARY_FILES = (
+    "summary.csv", "summary.tex", "methods.tex", "verdict.txt", "coverage.csv", "fit.csv",
+    *(f"{name}.{kind}" for name in ("corner", "validation", "fit") for kind in ("png", "pdf")),
+)  # fmt: skip
+# A blinded run leaves these out.
+UNBLINDED_FILES = (
+    "plane.png", "plane.pdf",
+    "chain.txt", "chain.paramnames", "chain.ranges", "chain.properties.ini",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -42,8 +52,8 @@ class ResultPaths:
         """`kind` is catalogs, or the name of a statistic."""
         return f"{self.root}/{kind}/{suite}/{sim}/{draw}.parquet"
 
-    def table(self, analysis: str, suite: str) -> str:
-        return f"{self.root}/tables/{analysis}/{suite}.parquet"
+    def table(self, statistics: str, suite: str) -> str:
+        return f"{self.root}/tables/{statistics}/{suite}.parquet"
 
     def inference(self, analysis: str, k_max: Number, name: str) -> str:
         return f"{self.root}/inference/{analysis}/kmax-{k_max}/{name}"

@@ -36,7 +36,8 @@ def describe(parameters: Parameters) -> Metadata:
     return {
         "priors": describe_priors(priors_of(parameters)),
         "parameters": {
-            name: {"symbol": p.symbol, "role": p.role} for name, p in parameters.items()
+            name: {"symbol": p.symbol, "role": p.role, "meaning": p.meaning}
+            for name, p in parameters.items()
         },
     }
 

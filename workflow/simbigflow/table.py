@@ -3,7 +3,7 @@
 import copy
 import math
 from collections.abc import Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import TYPE_CHECKING
 
@@ -20,7 +20,7 @@ from simbigflow.store import Metadata, PathLike, read_metadata, write_table
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["POWER", "Layout", "Table"]
+__all__ = ["POWER", "Layout", "Selection", "Table"]
 
 # Each list column of the data vector, and the list column that gives its scales in h/Mpc. A
 # table may name others in its metadata.
@@ -30,11 +30,28 @@ _LARGEST = 1e18  # whose square float32 still holds
 
 
 @dataclass(frozen=True)
+class Selection:
+    """What to leave out of a table's data. Each name is a vector's or a whole statistic's.
+
+    `drop` may also name nbar. `k_max` replaces the common one for those named. Scales are in h/Mpc.
+    """
+
+    k_min: float = 0.0
+    drop: tuple[str, ...] = ()
+    k_max: Mapping[str, float] = field(default_factory=dict)
+
+
+@dataclass(frozen=True)
 class Layout:
-    """The order of a data vector: nbar, then each statistic at its `scales` below `k_max`."""
+    """The order of a data vector: nbar, then each statistic at its `scales` below `k_max`.
+
+    Unless it `uses_nbar`, a constant stands in nbar's place.
+    """
 
     k_max: float
     scales: dict[str, list[float]]
+    k_min: float = 0.0
+    uses_nbar: bool = True
 
     @property
     def size(self) -> int:
@@ -85,35 +102,55 @@ class Table:
     def error(self, cause: str) -> InputError:
         return InputError(f"{self.path}: {cause}")
 
-    def layout(self, k_max: float | None) -> Layout:
+    def layout(self, k_max: float | None, selection: Selection | None = None) -> Layout:
         """The entries below `k_max`, which must lie within the table's range; None for all.
 
-        Where the table gives the tops of its bins, only whole bins count.
+        Where the table gives the ends of its bins, only whole bins count.
         """
+        own = selection or Selection()
         scales = {name: self._scales(column) for name, column in self._vectors.items()}
         # Unless it is stated, the range ends where the next bin would have been.
         ends = [k.max() + np.diff(np.unique(k), prepend=0)[-1] for k in scales.values()]
         end = self.metadata.get("k_max", min(ends))
-        k_max = end if k_max is None else k_max
-        if k_max > end * (1 + _SAME_SCALE):
-            raise self.error(f"k_max = {k_max:g} is past the last bin, which ends by k = {end:.4g}")
+        statistics = {
+            n: "power" if c == "k" else c.removeprefix("k_") for n, c in self._vectors.items()
+        }
+        known = [*scales, *dict.fromkeys(statistics.values())]
+        if unknown := ({*own.drop} - {"nbar"} | {*own.k_max}) - {*known}:
+            raise self.error(
+                f"it has no {unknown.pop()} to drop or to cut, only {', '.join(known)}"
+            )
+        kept, limits = {}, []
         for name, k in scales.items():
+            if name in own.drop or statistics[name] in own.drop:
+                continue
+            limit = own.k_max.get(name) or own.k_max.get(statistics[name]) or k_max or end
+            if limit > end * (1 + _SAME_SCALE):
+                raise self.error(
+                    f"k_max = {limit:g} is past the last bin, which ends by k = {end:.4g}"
+                )
             tops = f"{self._vectors[name]}_high"
-            below = self._scales(tops) <= k_max * (1 + 1e-6) if tops in self else k < k_max
-            scales[name] = k[below]
-            if np.count_nonzero(below) < 2:
-                raise self.error(f"k_max = {k_max:g} leaves fewer than two bins of {name}")
-        return Layout(float(k_max), {name: k.tolist() for name, k in scales.items()})
+            used = self._scales(tops) <= limit * (1 + 1e-6) if tops in self else k < limit
+            used &= self._above(self._vectors[name], own.k_min)
+            if np.count_nonzero(used) < 2:
+                raise self.error(
+                    f"k from {own.k_min:g} to {limit:g} leaves fewer than two bins of {name}"
+                )
+            kept[name] = k[used].tolist()
+            limits.append(float(limit))
+        if not kept:
+            raise self.error("every vector is dropped")
+        return Layout(max(limits), kept, own.k_min, "nbar" not in own.drop)
 
     def data(self, layout: Layout) -> np.ndarray:
         """The data vectors, (rows, layout.size): nbar in (h/Mpc)^3, then the statistics."""
         nbar = self.numbers("nbar")
         self._require(nbar > 0, "nbar is not positive")
-        parts = [nbar[:, None]]
+        parts = [nbar[:, None] if layout.uses_nbar else np.ones((len(self), 1))]
         for statistic, wanted in layout.scales.items():
             values = self._lists(statistic)
-            k = self._scales(self._vectors.get(statistic, "k"))
-            below = k <= max(wanted) * (1 + _SAME_SCALE)
+            k = self._scales(column := self._vectors.get(statistic, "k"))
+            below = (k <= max(wanted) * (1 + _SAME_SCALE)) & self._above(column, layout.k_min)
             found = k[below]
             if len(found) != len(wanted) or not np.allclose(found, wanted, _SAME_SCALE, atol=0):
                 raise self.error(
@@ -172,6 +209,10 @@ class Table:
     def numbers(self, name: str) -> np.ndarray:
         """A column with one finite number a row."""
         return self._finite(name, self._floats(name, self._column(name)))
+
+    def _above(self, column: str, k_min: float) -> np.ndarray:
+        lows = self._scales(f"{column}_low" if f"{column}_low" in self else column)
+        return lows >= k_min * (1 - 1e-6)
 
     def _column(self, name: str) -> pa.Array:
         if name not in self:

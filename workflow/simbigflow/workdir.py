@@ -31,9 +31,9 @@ rule default:
 
 
 def init(folder: PathLike) -> None:
-    """Add a Snakefile, the configs and the profiles to `folder`. Nothing there is replaced."""
+    """Add a Snakefile, configs, profiles and docs to `folder`. Nothing there is replaced."""
     folder = Path(folder)
-    names = ("Snakefile", "config", "profiles", "slurm")
+    names = ("Snakefile", "config", "profiles", "slurm", "docs")
     if taken := [name for name in names if (folder / name).exists()]:
         raise InputError(f"{folder}: already has {', '.join(taken)}: choose another folder")
     for source in (*WORKFLOW.glob("config/*.yaml"), *WORKFLOW.glob("profiles/*/*.yaml")):
@@ -41,6 +41,7 @@ def init(folder: PathLike) -> None:
             target = folder / source.relative_to(WORKFLOW)
             target.parent.mkdir(parents=True, exist_ok=True)
             shutil.copyfile(source, target)
+    shutil.copytree(WORKFLOW / "docs", folder / "docs", copy_function=shutil.copyfile)
     (folder / "slurm").symlink_to("profiles/slurm")
     (folder / "Snakefile").write_text(_SNAKEFILE)
 

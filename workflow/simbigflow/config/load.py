@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Mapping
+from importlib.metadata import version
 from pathlib import Path
 from typing import Any
 
@@ -12,12 +13,27 @@ from pydantic import ValidationError
 
 from simbigflow.config.sections import DIRECTORIES, Config
 from simbigflow.errors import InputError, reading
+from simbigflow.halos.calibration import CALIBRATIONS
 from simbigflow.store import PathLike
 from simbigflow.workdir import WORKFLOW
 
-__all__ = ["load_config", "parse_config", "schema"]
+__all__ = ["load_config", "parse_config", "repeatable_config", "schema"]
 
 _TEXT_KEYS = {"results", "label", "name", *DIRECTORIES}
+_PATH_KEYS = {
+    "halos",
+    "snapshot",
+    "cosmologies",
+    "catalog",
+    "footprint",
+    "vetoes",
+    "file",
+    *DIRECTORIES,
+}
+_PACKAGES = (
+    "simbigflow", "snakemake", "sbi", "torch", "zuko", "halotools", "camb", "colossus", "astropy",
+    "ducc0", "numba", "numpy", "scipy",
+)  # fmt: skip
 _WORDS = {"true": True, "false": False, "null": None}
 
 
@@ -43,6 +59,25 @@ def schema() -> str:
     """The text of config/schema.yaml, a JSON schema."""
     text = yaml.safe_dump(Config.model_json_schema(), default_flow_style=None, width=100)
     return "# Made from simbigflow/config/sections.py by `make schema`.\n" + text
+
+
+def repeatable_config(config: Config) -> str:
+    """Every setting as YAML, with absolute paths to the inputs, under the libraries' versions."""
+
+    def located(value: Any, key: str = "") -> Any:
+        if isinstance(value, dict) and key != "downloads":
+            return {name: located(item, name) for name, item in value.items()}
+        if isinstance(value, list):
+            return [located(item, key) for item in value]
+        is_path = key in _PATH_KEYS and isinstance(value, str) and value not in CALIBRATIONS
+        if is_path and not value.startswith(tuple(f"{{{name}}}" for name in DIRECTORIES)):
+            return str(Path(value).expanduser().absolute())
+        return value
+
+    versions = "".join(f"#   {name}=={version(name)}\n" for name in _PACKAGES)
+    settings = located(config.model_dump(mode="json"))
+    text = yaml.safe_dump(settings, default_flow_style=None, sort_keys=False, allow_unicode=True)
+    return f"# `snakemake --configfile THIS` repeats the run. It was made with:\n{versions}{text}"
 
 
 def _read(path: PathLike) -> Mapping[str, object]:

@@ -20,11 +20,13 @@ from pydantic import (
 
 from simbigflow.errors import InputError
 from simbigflow.galaxies.occupation import OCCUPATIONS
+from simbigflow.later_priors import LaterPrior
 from simbigflow.parameters import Prior, describe_priors
 from simbigflow.statistics import BUILTIN
 from simbigflow.survey.sky import Cuts
+from simbigflow.table import Selection
 
-__all__ = ["Config", "Inference", "SuiteSettings"]
+__all__ = ["Analysis", "Config", "Inference", "SuiteSettings"]
 
 DIRECTORIES = ("quijote_dir", "boss_dir", "abacus_dir")
 # Statistics have a folder each in the results, beside these.
@@ -146,10 +148,58 @@ class SuiteSettings(Section):
     priors: Priors = {}
 
 
+class Analysis(Section):
+    """One choice of data and of later priors. `k_max` may differ by statistic."""
+
+    name: Annotated[Text, Field(pattern=r"^\w[\w+-]*$")]
+    statistics: Annotated[
+        tuple[Name, ...],
+        Field(min_length=1),
+        BeforeValidator(_listed, json_schema_input_type=str | list[str]),
+    ] = ("power",)
+    k_min: Number = Field(default=0.0, ge=0, le=2)
+    k_max: Wavenumber | dict[Name, Wavenumber] | None = None
+    drop: Annotated[
+        tuple[Name, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])
+    ] = ()
+    priors: dict[
+        Name,
+        Annotated[
+            LaterPrior,
+            PlainValidator(LaterPrior.of, json_schema_input_type=list[float] | dict[str, float]),
+            PlainSerializer(LaterPrior.describe),
+        ],
+    ] = {}
+
+    @classmethod
+    def named(cls, name: str) -> "Analysis":
+        """The plain analysis of statistics joined by +."""
+        return cls(name=name, statistics=tuple(name.split("+")))
+
+    @property
+    def table(self) -> str:
+        return "+".join(self.statistics)
+
+    @property
+    def is_plain(self) -> bool:
+        return self.name == self.table and not (self.k_min or self.drop or self.priors)
+
+    def selection(self, k_limit: float) -> Selection:
+        """No statistic reaches past `k_limit`."""
+        own = self.k_max if isinstance(self.k_max, dict) else {}
+        limits = {name: min(k_max, k_limit) for name, k_max in own.items()}
+        return Selection(self.k_min, tuple(sorted(self.drop)), limits)
+
+
+def _analysis(entry: Any) -> Any:
+    return {"name": entry, "statistics": entry.split("+")} if isinstance(entry, str) else entry
+
+
 class Observation(Section):
     catalog: Text | None
     weights: tuple[Text, ...]
     label: Text | None
+    blind: bool
     mock: Priors
 
 
@@ -239,7 +289,9 @@ class Config(Section):
         Field(min_length=1),
         BeforeValidator(_listed, json_schema_input_type=float | list[float]),
     ]
-    analyses: tuple[Annotated[str, Field(pattern=r"^\w+(\+\w+)*$")], ...] = Field(min_length=1)
+    analyses: tuple[
+        Annotated[Analysis, BeforeValidator(_analysis, json_schema_input_type=str | Analysis)], ...
+    ] = Field(min_length=1)
     statistics: Statistics
     occupations: dict[Name, OwnFile]
     quijote_dir: Text | None
@@ -271,7 +323,12 @@ class Config(Section):
 
     @property
     def statistic_names(self) -> list[str]:
-        return list(dict.fromkeys(name for each in self.analyses for name in each.split("+")))
+        return list(dict.fromkeys(name for each in self.analyses for name in each.statistics))
+
+    def analysis(self, name: str) -> Analysis:
+        return next((each for each in self.analyses if each.name == name), None) or Analysis.named(
+            name
+        )
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -281,6 +338,8 @@ class Config(Section):
         return self
 
     def _contradictions(self) -> Iterator[str]:
+        if len({each.name for each in self.analyses}) < len(set(map(repr, self.analyses))):
+            yield "analyses: two have the same name"
         names = [suite.name for suite in self.test_suites]
         if len({*names, "training", "observation", "held_out"}) < len(names) + 3:
             yield "test_suites: each needs a name of its own, not training, observation or held_out"

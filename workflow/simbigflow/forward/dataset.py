@@ -95,7 +95,7 @@ def gather(
         model = reference_model(reference, priors_of(parameters))
         name, from_files = about["address"]["suite"], not isinstance(source, BuiltinSource)
         floor = check_boxes(name, boxes, model, source.redshift, from_files)
-        metadata |= {"mass_floor": asdict(floor), "reference": model}
+        metadata |= {"mass_floor": asdict(floor), "reference": model, "redshift": source.redshift}
     return Table(pa.Table.from_pylist(rows), metadata)
 
 
@@ -123,5 +123,7 @@ def _add_vectors(row: dict[str, Any], statistic: Statistic, measured: Measured) 
     if statistic.nuisance and "address" in measured.about:
         vectors = statistic.nuisance(vectors, row)
     row |= {scale: columns["k"], **vectors}
-    row |= {f"{scale}_high": columns["k_high"]} if "k_high" in columns else {}
+    row |= {
+        f"{scale}_{end}": columns[f"k_{end}"] for end in ("low", "high") if f"k_{end}" in columns
+    }
     return dict.fromkeys(vectors, scale)

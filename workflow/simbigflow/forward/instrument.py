@@ -10,7 +10,7 @@ import numpy as np
 
 from simbigflow.config.sections import Config
 from simbigflow.cosmology import FIDUCIAL
-from simbigflow.forward.suites import k_max_of
+from simbigflow.forward.suites import highest_k, k_limit
 from simbigflow.halos.sources import HaloSource
 from simbigflow.seeds import Seeds
 from simbigflow.statistics.fkp import AnyWindow
@@ -62,7 +62,9 @@ class Instrument:
 
     @property
     def stored_k_max(self) -> float:
-        return max(self.config.measurement.stored_k_max, *k_max_of(self.config))
+        return max(
+            self.config.measurement.stored_k_max, min(highest_k(self.config), k_limit(self.config))
+        )
 
     @cached_property
     def geometry(self) -> Geometry:

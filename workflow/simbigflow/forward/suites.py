@@ -4,7 +4,7 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from math import inf
 
-from simbigflow.config.sections import Config, SuiteSettings
+from simbigflow.config.sections import Analysis, Config, SuiteSettings
 from simbigflow.cosmology import COSMOLOGICAL, LCDM
 from simbigflow.errors import InputError
 from simbigflow.galaxies.occupation import OCCUPATIONS, Occupation, load_occupation
@@ -17,6 +17,7 @@ from simbigflow.statistics import Statistic, load_statistic
 
 __all__ = [
     "Suite",
+    "highest_k",
     "k_limit",
     "k_max_of",
     "model_parameters",
@@ -64,8 +65,18 @@ def k_limit(config: Config) -> float:
     return config.validation.builtin_k_max if is_approximate else inf
 
 
-def k_max_of(config: Config) -> list[float]:
-    return sorted({min(k_max, k_limit(config)) for k_max in config.k_max})
+def k_max_of(config: Config, analysis: Analysis) -> list[float]:
+    """It has a posterior for each."""
+    wanted = [analysis.k_max] if isinstance(analysis.k_max, float) else config.k_max
+    return sorted({min(k_max, k_limit(config)) for k_max in wanted})
+
+
+def highest_k(config: Config) -> float:
+    """That any analysis asks for, whatever `k_limit` allows."""
+    found = []
+    for own in (analysis.k_max for analysis in config.analyses):
+        found += [own] if isinstance(own, float) else [*config.k_max, *(own or {}).values()]
+    return max(found)
 
 
 def options_of(config: Config, name: str | None) -> dict[str, object]:

@@ -20,9 +20,27 @@ __all__ = ["IN_THE_HALO", "VERSION", "Hosts"]
 VERSION = 1
 # Where galaxies sit and how they move, whatever the occupation.
 IN_THE_HALO = (
-    Parameter("eta_conc", Prior(0.2, 2), (0.001, 20), r"\eta_\mathrm{conc}"),
-    Parameter("eta_cen", Prior(0, 0.7), (0, 10), r"\eta_\mathrm{cen}"),
-    Parameter("eta_sat", Prior(0.2, 2), (0, 10), r"\eta_\mathrm{sat}"),
+    Parameter(
+        "eta_conc",
+        Prior(0.2, 2),
+        (0.001, 20),
+        r"\eta_\mathrm{conc}",
+        meaning="satellites' concentration over their halo's",
+    ),
+    Parameter(
+        "eta_cen",
+        Prior(0, 0.7),
+        (0, 10),
+        r"\eta_\mathrm{cen}",
+        meaning="centrals' speed over their halo's virial speed",
+    ),
+    Parameter(
+        "eta_sat",
+        Prior(0.2, 2),
+        (0, 10),
+        r"\eta_\mathrm{sat}",
+        meaning="satellites' speed over that in equilibrium",
+    ),
 )
 MASS_STEP = 0.002  # dex; halos within a step share their mean occupation
 STEPS_PER_RANKING = 25  # concentrations are ranked within 0.05 dex of mass, as in halotools

@@ -37,6 +37,10 @@ class Summary(NamedTuple):
         reach = 0.5 + 3 * scale
         return cls(reach * torch.tanh(_FIRST_SCALE * mean / reach), scale, context)
 
+    def centre(self) -> Tensor:
+        """The guess's median, as z."""
+        return self.restore(torch.zeros_like(self.mean))
+
     def cost(self, z: Tensor) -> Tensor:
         """-log (guess / prior), for each parameter."""
         low, high = self._ends()

@@ -6,6 +6,7 @@ from importlib.metadata import version
 from zipfile import BadZipFile
 
 import numpy as np
+import pandas as pd
 import torch
 from sbi.inference import DirectPosterior
 
@@ -14,10 +15,12 @@ from simbigflow.inference.estimator import Estimator
 from simbigflow.inference.guard import Guard
 from simbigflow.inference.prior import JointPrior
 from simbigflow.inference.recipes import Recipe
+from simbigflow.inference.satellites import SatelliteShare
 from simbigflow.parameters import Parameters, priors_of
 from simbigflow.standard import describe, stated
 from simbigflow.store import Metadata, PathLike, check_header, header, whole_file
 from simbigflow.table import Layout, Table
+from simbigflow.validation.fit import goodness_of_fit
 
 __all__ = ["Model"]
 
@@ -35,6 +38,11 @@ class Model:
         self.estimator = Estimator(recipe, layout, JointPrior(self.priors)).eval()
         self.guard = Guard(layout, provenance["rows"])
         self._stored = torch.nn.ModuleDict({"estimator": self.estimator, "guard": self.guard})
+        self.satellites = None
+        if provenance.get("satellites"):
+            with torch.random.fork_rng(devices=[]):  # so that the flows do not depend on it
+                self.satellites = SatelliteShare(len(self.estimator.prior.free))
+            self._stored["satellites"] = self.satellites
 
     def posterior(self) -> DirectPosterior:
         """sbi's posterior over `parameters`, in their order. Its `x` is a row of `data`."""
@@ -51,6 +59,18 @@ class Model:
         if ours and theirs and ours != theirs:
             return [["it was measured with other settings than the mocks", *row] for row in reasons]
         return reasons
+
+    def goodness_of_fit(self, training: Table, observation: Table) -> pd.DataFrame:
+        """Residuals and a p-value for each vector of the first row of `observation`."""
+        with torch.no_grad():
+            mocks, observed = (self.data(table) for table in (training, observation))
+            guesses, own = (
+                self.estimator.summary(data).centre().numpy() for data in (mocks, observed)
+            )
+        return goodness_of_fit(
+            self.layout, mocks.double().numpy(), guesses, training.simulations(),
+            observed[0].double().numpy(), own[0],
+        )  # fmt: skip
 
     def save(self, path: PathLike) -> None:
         """Write a NumPy .npz archive: the weights, and JSON text under `metadata`."""

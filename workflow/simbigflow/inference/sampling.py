@@ -25,8 +25,8 @@ def sample(
 ) -> dict[int, list[str]]:
     """Write `samples` draws for each row as Parquet: `row`, and one column per parameter.
 
-    Returns the guard's objections, by row. The file's metadata has them too, and the verdict:
-    not tested or, if the guard objects to every row, failed.
+    Returns the ways in which each row is unlike the training mocks. The file's metadata has them
+    too, and the verdict: not tested or, if every row is unlike them, failed.
     """
     refuse_overwrite(out_path, table_path)
     columns, metadata = draw_posterior(model, Table(table_path), samples, seed)
@@ -43,7 +43,7 @@ def draw_posterior(
     names = list(model.priors)
     is_mock = len(table) == 1 and all(name in table for name in names)
     objections = {row: reasons for row, reasons in enumerate(model.objections(table)) if reasons}
-    metadata = {
+    metadata: Metadata = {
         "k_max": model.layout.k_max,
         **describe(model.parameters),
         "recipe": model.recipe.name,
@@ -54,13 +54,21 @@ def draw_posterior(
         "seed": seed,
         "objections": objections,
         "verdict": Outcome.FAILED if len(objections) == len(table) else Outcome.NOT_TESTED,
-        "vectors": list(model.layout.scales),
+        "ranges": {name: [min(k), max(k)] for name, k in model.layout.scales.items()},
+        "uses_nbar": model.layout.uses_nbar,
+        "redshift": model.provenance.get("redshift"),
     }
     draws = np.empty((len(names), len(table), samples))
     for rows, theta in draw_rows(model, table, samples, seed):
         draws[:, rows] = theta
     columns: dict[str, np.ndarray] = {"row": np.repeat(np.arange(len(table)), samples)}
     columns |= {name: values.ravel() for name, values in zip(names, draws, strict=True)}
+    if model.satellites:
+        z = model.estimator.prior.to_gaussian(torch.from_numpy(draws.reshape(len(names), -1).T))
+        with repeatable(seed, "satellites"), torch.no_grad():
+            columns["f_sat"] = torch.cat([*map(model.satellites, z.split(_DRAWS_AT_ONCE))]).numpy()
+        if is_mock and "satellites" in table:
+            metadata["truth"] |= {"f_sat": float(table.numbers("satellites")[0])}
     return columns, metadata
 
 

@@ -22,7 +22,7 @@ from simbigflow.inference.runtime import find_device, repeatable
 from simbigflow.parameters import names_of
 from simbigflow.statistics.nuisance import SHOT_NOISE
 from simbigflow.store import PathLike
-from simbigflow.table import Table
+from simbigflow.table import Layout, Selection, Table
 from simbigflow.validation.design import check_design
 from simbigflow.validation.folds import MIN_TRAINING_SIMULATIONS
 
@@ -40,12 +40,13 @@ def train(
     max_epochs: int | None = None,
     held_out: float = 0.0,
     fold: int = 0,
+    selection: Selection | Layout | None = None,
 ) -> Model:
     """Learn the posterior given nbar and the bins with k < `k_max` (h/Mpc).
 
     `max_epochs` caps each network's epochs. The last `held_out` share of the simulations is left
     unseen or, for a later `fold`, an earlier share. The same seed, threads and device give the same
-    model, which is returned on the CPU.
+    model, which is returned on the CPU. `selection` leaves more out, or is another model's layout.
     """
     if isinstance(recipe, str) and recipe not in RECIPES:
         raise InputError(f"unknown recipe {recipe!r}: choose from {', '.join(RECIPES)}")
@@ -56,7 +57,8 @@ def train(
     table, _ = whole.split(held_out, fold)
     if len(table) == 0:
         raise table.error("too few simulations: none is left for training")
-    layout, priors, simulations = table.layout(k_max), table.priors(), table.simulations()
+    layout = selection if isinstance(selection, Layout) else table.layout(k_max, selection)
+    priors, simulations = table.priors(), table.simulations()
     data, theta = table.data(layout), table.truths(priors)
     count = int(simulations.max()) + 1
     if count < MIN_TRAINING_SIMULATIONS:
@@ -76,12 +78,19 @@ def train(
         "max_epochs": max_epochs,
         "held_out": held_out,
         "fold": fold,
+        "redshift": table.metadata.get("redshift"),
+        "satellites": "satellites" in table and fold == 0,
     }
     with repeatable(seed, "train", threads):
         chosen = choose_recipe(recipe, count) if isinstance(recipe, str) else recipe
         model = Model(chosen, layout, table.parameters, provenance)
         model.guard.fit(torch.from_numpy(data).float(), simulations)
         _Training(model, theta, data, simulations, where, max_epochs).run()
+        if model.satellites:
+            z = model.estimator.prior.to_gaussian(torch.from_numpy(theta))
+            model.satellites.fit(
+                z, torch.from_numpy(table.numbers("satellites")).float(), max_epochs
+            )
     return model
 
 

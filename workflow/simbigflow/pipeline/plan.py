@@ -4,16 +4,16 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property, partial
 from inspect import signature
-from itertools import product
 from pathlib import Path
 from urllib.parse import quote
 
 from simbigflow.config.sections import Config
+from simbigflow.derived import DERIVED
 from simbigflow.errors import InputError
 from simbigflow.forward.instrument import Instrument
-from simbigflow.forward.suites import k_limit, k_max_of, statistics_of, suites_of
+from simbigflow.forward.suites import highest_k, k_limit, k_max_of, statistics_of, suites_of
 from simbigflow.halos.sources import FileSource
-from simbigflow.paths import ResultPaths
+from simbigflow.paths import SUMMARY_FILES, UNBLINDED_FILES, ResultPaths
 from simbigflow.pipeline.provenance import Provenance
 from simbigflow.pipeline.records import Records, Result
 from simbigflow.store import Metadata
@@ -21,10 +21,6 @@ from simbigflow.validation.folds import MIN_TRAINING_SIMULATIONS, fold_count
 
 __all__ = ["Job", "Plan"]
 
-SUMMARY_FILES = (
-    "summary.csv", "verdict.txt", "coverage.csv", "corner.png", "plane.png", "validation.png",
-    "chain.txt", "chain.paramnames", "chain.ranges", "chain.properties.ini",
-)  # fmt: skip
 ANALYSIS, K_MAX, SIM = "{analysis}", "{k_max}", "{sim}"
 once = cache  # so that equal arguments give the very same job
 
@@ -48,7 +44,7 @@ class Plan:
     def __init__(self, config: Config) -> None:
         self.config, self.paths = config, ResultPaths(config.results)
         self.suites, self.statistics = suites_of(config), statistics_of(config)
-        self.instrument, self.k_max = Instrument(config), k_max_of(config)
+        self.instrument = Instrument(config)
         self.records = Records(self.paths, config.measurement.min_galaxies)
         self.made_with = Provenance(
             config, self.instrument, self.suites, self.statistics, self.records
@@ -57,8 +53,18 @@ class Plan:
             name for name in self.suites if name not in ("training", "observation")
         )
         self.suite_names = ("training", *self.test_suites, "observation")
-        self.posteriors = list(product(dict.fromkeys(config.analyses), map(str, self.k_max)))
-        self.notes = [self._held_to_limit] if max(config.k_max) > k_limit(config) else []
+        self.posteriors = list(
+            dict.fromkeys((a.name, str(k)) for a in config.analyses for k in k_max_of(config, a))
+        )
+        self.tables = list(dict.fromkeys(analysis.table for analysis in config.analyses))
+        self.notes = [self._held_to_limit] if highest_k(config) > k_limit(config) else []
+        for analysis in config.analyses:
+            statistics = [self.statistics[name] for name in analysis.statistics]
+            known = [*self.suites["training"].parameters(statistics), *DERIVED]
+            if unknown := set(analysis.priors) - set(known):
+                raise InputError(
+                    f"analyses: {analysis.name}: {unknown.pop()} is not one of {', '.join(known)}"
+                )
         linked = Path(self.paths.halos("_", 0)).parent.parent.resolve()
         for name, suite in self.suites.items():
             for pattern in suite.source.patterns if isinstance(suite.source, FileSource) else ():
@@ -74,6 +80,17 @@ class Plan:
             return getattr(self, stage)(suite, wildcards["sim"])
         method = getattr(self, rule)
         return method(*(wildcards[name] for name in signature(method).parameters))
+
+    def trained_as(self, analysis: str, k_max: str) -> tuple[str, str]:
+        """Analyses that differ only in their later priors share the flow of the first of them."""
+
+        def data(name: str) -> tuple[str, object]:
+            return (own := self.config.analysis(name)).table, own.selection(k_limit(self.config))
+
+        same = (
+            each for each in self.posteriors if each[1] == k_max and data(each[0]) == data(analysis)
+        )
+        return next(same, (analysis, k_max))
 
     def simulations(self, suite: str) -> list[str]:
         """A real observation is simulation 0, draw 0."""
@@ -112,26 +129,17 @@ class Plan:
     @once
     def geometry(self) -> Job:
         files = [*self.paths.builtin_masks * self.instrument.has_builtin_masks, self.paths.geometry]
-        return _job(
-            "geometry",
-            "",
-            files,
-            self.made_with.geometry,
-            sources=lambda: self.instrument.mask_files,
-        )
+        masks = self.instrument.mask_files
+        return _job("geometry", "", files, self.made_with.geometry, sources=lambda: masks)
 
     @once
     def placement(self, box_size: str = "{box_size}") -> Job:
         files = [self.paths.placement(box_size)]
-        return _job(
-            "placement", box_size, files, self.made_with.placement, lambda: [self.geometry()]
-        )
+        return _job("placement", box_size, files, self.made_with.placement, self._masks)
 
     @once
     def window(self) -> Job:
-        return _job(
-            "window", "", [self.paths.window], self.made_with.window, lambda: [self.geometry()]
-        )
+        return _job("window", "", [self.paths.window], self.made_with.window, self._masks)
 
     @once
     def halos(self, suite: str = "{suite}", sim: str = SIM) -> Job:
@@ -149,9 +157,8 @@ class Plan:
 
     @once
     def catalogs(self, suite: str, sim: str = SIM) -> Job:
-        result = self._per_draw(
-            "catalogs", suite, sim, partial(self.made_with.catalogs, suite, sim)
-        )
+        made_with = partial(self.made_with.catalogs, suite, sim)
+        result = self._per_draw("catalogs", suite, sim, made_with)
         real = [] if suite in self.suites else [self.instrument.catalog_file]
         needs = partial(self._for_mocks, suite, [sim])
         return Job(f"catalogs_{suite}", result.name, [result], needs, lambda: real)
@@ -159,11 +166,9 @@ class Plan:
     @once
     def measure(self, suite: str, sim: str = SIM) -> Job:
         def needs() -> list[Job]:
-            kept = self.stores_catalogs(suite)
-            return [
-                *self._window,
-                *([self.catalogs(suite, sim)] if kept else self._for_mocks(suite, [sim])),
-            ]
+            if self.stores_catalogs(suite):
+                return [*self._window, self.catalogs(suite, sim)]
+            return [*self._window, *self._for_mocks(suite, [sim])]
 
         results = [
             self._per_draw(name, suite, sim, partial(self.made_with.measurement, name, suite, sim))
@@ -172,10 +177,10 @@ class Plan:
         return Job(f"measure_{suite}", f"measure/{suite}/{sim}", results, needs, list)
 
     @once
-    def table(self, analysis: str = ANALYSIS, suite: str = "{suite}") -> Job:
+    def table(self, statistics: str = "{statistics}", suite: str = "{suite}") -> Job:
         return _job(
-            "table", f"{analysis}/{suite}", [self.paths.table(analysis, suite)],
-            partial(self.made_with.table, analysis, suite),
+            "table", f"{statistics}/{suite}", [self.paths.table(statistics, suite)],
+            partial(self.made_with.table, statistics, suite),
             lambda: [self.measure(suite, sim) for sim in self.simulations(suite)],
         )  # fmt: skip
 
@@ -200,17 +205,19 @@ class Plan:
 
     @once
     def posterior(self, analysis: str = ANALYSIS, k_max: str = K_MAX) -> Job:
-        return self._inference(
-            "posterior", analysis, k_max, ["posterior.parquet"], self.made_with.posterior,
-            lambda: [self.flow(analysis, k_max), self.table(analysis, "observation")],
-        )  # fmt: skip
+        def needs() -> list[Job]:
+            tables = self._tables(analysis, "training", "observation")
+            return [self.flow(*self.trained_as(analysis, k_max)), *tables]
+
+        files = ["fit.parquet", "posterior.parquet"]
+        return self._inference("posterior", analysis, k_max, files, self.made_with.posterior, needs)
 
     @once
     def challenge(self, analysis: str = ANALYSIS, k_max: str = K_MAX) -> Job:
         def needs() -> list[Job]:
             count = fold_count(len(self.simulations("training")), self.config.inference.held_out)
             folds = [self.fold(analysis, k_max, str(number)) for number in range(1, count)]
-            tables = [self.table(analysis, name) for name in ("training", *self.test_suites)]
+            tables = self._tables(analysis, "training", *self.test_suites)
             return [self.flow(analysis, k_max), *tables, *folds]
 
         made_with = partial(self.made_with.challenge, suites=self.test_suites)
@@ -223,7 +230,7 @@ class Plan:
         def needs() -> list[Job]:
             is_files = isinstance(self.suites["training"].source, FileSource)
             boxes = self._for_mocks("training", self.simulations("training") * is_files)
-            return [self.posterior(analysis, k_max), *self._window, *boxes]
+            return [*self._for_draws(analysis, k_max), *self._window, *boxes]
 
         files = ["predictive.parquet", "predictive_catalog.parquet"]
         return self._inference(
@@ -232,57 +239,42 @@ class Plan:
 
     @once
     def summary(self, analysis: str = ANALYSIS, k_max: str = K_MAX) -> Job:
-        return self._inference(
-            "summary", analysis, k_max, SUMMARY_FILES,
-            partial(self.made_with.summary, suites=self.test_suites),
-            lambda: [
-                self.posterior(analysis, k_max), self.challenge(analysis, k_max),
-                self.table(analysis, "observation"),
-            ],
-        )  # fmt: skip
+        def needs() -> list[Job]:
+            challenge = self.challenge(*self.trained_as(analysis, k_max))
+            return [*self._for_draws(analysis, k_max), challenge]
+
+        files = SUMMARY_FILES + UNBLINDED_FILES * (not self.config.observation.blind)
+        made_with = partial(self.made_with.summary, suites=self.test_suites)
+        return self._inference("summary", analysis, k_max, files, made_with, needs)
 
     @once
     def report(self) -> Job:
+        plain = [each for each in self.posteriors if self.config.analysis(each[0]).is_plain]
+        jobs = [self.summary(*each) for each in self.posteriors]
+        jobs += [self.predictive(*each) for each in plain]
+
         def needs() -> list[Job]:
-            jobs = [
-                make(*each)
-                for each in self.posteriors
-                for make in (self.summary, self.predictive, self.posterior, self.challenge)
-            ]
-            tables = [
-                self.table(analysis, name)
-                for analysis in self.config.analyses
-                for name in self.suite_names
-            ]
-            return [*jobs, *tables, self._observed]
+            tables = [self.table(table, name) for table in self.tables for name in self.suite_names]
+            return [*jobs, *(each for job in jobs for each in job.needs()), *tables, self._observed]
 
         def made_with() -> Metadata:
-            jobs = [
-                make(*each) for each in self.posteriors for make in (self.summary, self.predictive)
-            ]
             return {job.name: job.results[0].provenance() for job in jobs} | {"notes": self.notes}
 
+        compares = len(self.posteriors) > 1
         figures = ["spectra", *["galaxies", "sky"] * (not self.instrument.is_periodic)]
-        figures += ["comparison"] * (len(self.posteriors) > 1)
-        figures += [f"predictive-{analysis}-{k_max}" for analysis, k_max in self.posteriors]
-        files = [
-            self.paths.report(name) for name in (*(f"{each}.png" for each in figures), "index.html")
-        ]
-        return _job("report", "", files, made_with, needs)
+        figures += ["comparison"] * compares + [f"predictive-{name}-{k}" for name, k in plain]
+        names = [f"{figure}.{kind}" for figure in figures for kind in ("png", "pdf")]
+        names += ["comparison.csv"] * compares + ["config.yaml", "index.html"]
+        return _job("report", "", list(map(self.paths.report, names)), made_with, needs)
 
     @once
     def nbodykit_points(self) -> Job:
-        made_with = partial(
-            self.made_with.measurement, "power", "observation", self.simulations("observation")[0]
-        )
-        files = [self.paths.nbodykit("points.npz")]
-        return _job(
-            "nbodykit_points",
-            "",
-            files,
-            made_with,
-            lambda: [self.geometry(), self.window(), self._observed],
-        )
+        def needs() -> list[Job]:
+            return [self.geometry(), self.window(), self._observed]
+
+        sim = self.simulations("observation")[0]
+        made_with = partial(self.made_with.measurement, "power", "observation", sim)
+        return _job("nbodykit_points", "", [self.paths.nbodykit("points.npz")], made_with, needs)
 
     def stores_halos(self, suite: str) -> bool:
         own = self.suites.get(suite)
@@ -306,17 +298,27 @@ class Plan:
             "it the built-in simulation is not shown to be good enough for real data."
         )
 
+    def _masks(self) -> list[Job]:
+        return [self.geometry()]
+
     def _cosmologies(self, suite: str) -> str | None:
         return (table := self.suites[suite].settings.cosmologies) and self.config.path(table)
+
+    def _tables(self, analysis: str, *suites: str) -> list[Job]:
+        return [self.table(self.config.analysis(analysis).table, suite) for suite in suites]
+
+    def _for_draws(self, analysis: str, k_max: str) -> list[Job]:
+        """A blinded posterior is drawn anew by each job that needs it."""
+        posterior: Job = self.posterior(analysis, k_max)
+        return [posterior, *posterior.needs()]
 
     def _for_mocks(self, suite: str, sims: Iterable[str]) -> list[Job]:
         jobs = [self.halos(suite, sim) for sim in sims if self.stores_halos(suite)]
         if not self.instrument.is_periodic:
             jobs.append(self.geometry())
             if suite in self.suites:
-                jobs.append(
-                    self.placement(str(self.suites[suite].source.box_size).removesuffix(".0"))
-                )
+                size = str(self.suites[suite].source.box_size).removesuffix(".0")
+                jobs.append(self.placement(size))
                 jobs += [self._observed] * self.config.survey.match_nz
         return jobs
 
@@ -330,7 +332,7 @@ class Plan:
         if float(k_max) > k_limit(self.config):
             raise InputError(self._held_to_limit)
         jobs = [self.search(analysis, k_max, str(number)) for number in range(searches)]
-        return [self.table(analysis, "training"), *jobs]
+        return [*self._tables(analysis, "training"), *jobs]
 
     def _per_draw(
         self, kind: str, suite: str, sim: str, made_with: Callable[[], Metadata]
@@ -344,13 +346,8 @@ class Plan:
     ) -> Job:  # fmt: skip
         rule, slash, number = step.partition("/")
         files = [self.paths.inference(analysis, k_max, name) for name in names]
-        return _job(
-            rule,
-            f"{analysis}/kmax-{k_max}{slash}{number}",
-            files,
-            partial(made_with, analysis),
-            needs,
-        )
+        label = f"{analysis}/kmax-{k_max}{slash}{number}"
+        return _job(rule, label, files, partial(made_with, analysis), needs)
 
 
 def _job(

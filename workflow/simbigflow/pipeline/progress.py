@@ -8,6 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from simbigflow.errors import InputError
+from simbigflow.paths import UNBLINDED_FILES
 from simbigflow.pipeline.plan import Job, Plan
 from simbigflow.pipeline.records import MISSING
 
@@ -65,13 +66,15 @@ class Progress:
         """Move summaries and reports that are no longer true into a folder `outdated`."""
         plan, jobs = self.plan, [self.plan.report()]
         for folder in Path(plan.paths.inference("_", 0, "")).parent.parent.glob("*/kmax-*"):
-            if set(folder.parent.name.split("+")) <= set(plan.statistics):
-                jobs.append(plan.summary(folder.parent.name, folder.name.removeprefix("kmax-")))
+            name, k_max = folder.parent.name, folder.name.removeprefix("kmax-")
+            if name in dict(plan.posteriors) or set(name.split("+")) <= set(plan.statistics):
+                jobs.append(plan.summary(name, k_max))
         for job in jobs:
             with suppress(InputError):
                 if self.fault(job) in (None, MISSING):
                     continue
-            for file in filter(Path.exists, map(Path, job.outputs)):
+            beside = (Path(job.outputs[0]).with_name(name) for name in UNBLINDED_FILES)
+            for file in filter(Path.exists, (*map(Path, job.outputs), *beside)):
                 (file.parent / "outdated").mkdir(exist_ok=True)
                 file.replace(file.parent / "outdated" / file.name)
 

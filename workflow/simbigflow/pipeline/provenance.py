@@ -1,13 +1,12 @@
 """All that each result depends on, by stage. Results store it, and are remade when it changes."""
 
-from dataclasses import dataclass
+from dataclasses import asdict, dataclass
 from functools import cache
-from importlib import resources
 from pathlib import Path
 
 from simbigflow.config.sections import Config
 from simbigflow.forward.instrument import Instrument
-from simbigflow.forward.suites import Suite, options_of
+from simbigflow.forward.suites import Suite, k_limit, options_of
 from simbigflow.galaxies import populate
 from simbigflow.halos.sources import BuiltinSource, FileSource
 from simbigflow.parameters import describe_priors, names_of
@@ -24,9 +23,10 @@ __all__ = ["VERSIONS", "Provenance"]
 # Raise a number when a change in the code alters that stage's results: they are then made again.
 # Halo sources, occupations, surveys and statistics have their own. See tests/test_versions.py.
 VERSIONS = {
-    "geometry": 2, "placement": 1, "window": 2, "observed": 2, "table": 1, "flow": 2,
-    "posterior": 1, "challenge": 1, "predictive": 1,
+    "geometry": 2, "placement": 1, "window": 2, "observed": 2, "table": 2, "flow": 3,
+    "posterior": 2, "challenge": 1, "predictive": 1,
 }  # fmt: skip
+_PACKAGE = Path(__file__).parent.parent
 _LOSSES = {"collision_arcsec", "collision_rate", "failure_rate", "match_nz"}
 
 
@@ -128,8 +128,8 @@ class Provenance:
         return self.catalogs(suite, sim) | self.estimator(statistic)
 
     @cache  # noqa: B019
-    def table(self, analysis: str, suite: str) -> Metadata:
-        names, own = analysis.split("+"), self.suites.get(suite)
+    def table(self, statistics: str, suite: str) -> Metadata:
+        names, own = statistics.split("+"), self.suites.get(suite)
         table: Metadata = {"min_galaxies": self.config.measurement.min_galaxies}
         if own:
             boxes = {sim: self.halos(suite, sim) for sim in own.simulations}
@@ -151,34 +151,41 @@ class Provenance:
         return self.config.seed if (own := self.config.inference.seed) is None else own
 
     def flow(self, analysis: str) -> Metadata:
-        own = self.config.inference.model_dump(
-            include={"recipe", "max_epochs", "held_out", "search"}
-        )
-        return self.table(analysis, "training") | _stage("flow", **own, seed=self.inference_seed)
+        own, chosen = self.config.inference, self.config.analysis(analysis)
+        settings = own.model_dump(include={"recipe", "max_epochs", "held_out", "search"})
+        settings |= {"seed": self.inference_seed, **asdict(chosen.selection(k_limit(self.config)))}
+        return self.table(chosen.table, "training") | _stage("flow", **settings)
+
+    def draws(self, analysis: str) -> Metadata:
+        """Of the posterior, whether they are stored or blinded."""
+        chosen = self.config.analysis(analysis)
+        return self.flow(analysis) | _stage(
+            "posterior", samples=self.config.inference.samples,
+            observation=fingerprint(self.table(chosen.table, "observation")),
+            priors=chosen.model_dump(mode="json")["priors"],
+        )  # fmt: skip
 
     def posterior(self, analysis: str) -> Metadata:
-        observation, samples = (
-            fingerprint(self.table(analysis, "observation")),
-            self.config.inference.samples,
-        )
-        return self.flow(analysis) | _stage("posterior", samples=samples, observation=observation)
+        return self.draws(analysis) | {"blind": self.config.observation.blind}
 
     def challenge(self, analysis: str, suites: tuple[str, ...] = ()) -> Metadata:
-        tables = [(name, fingerprint(self.table(analysis, name))) for name in suites]
+        table = self.config.analysis(analysis).table
+        tables = [(name, fingerprint(self.table(table, name))) for name in suites]
         own = _stage("challenge", samples=self.config.validation.samples, suites=tables)
         return self.flow(analysis) | own
 
     def predictive(self, analysis: str) -> Metadata:
         own = self.config.validation.predictive.model_dump()
-        return self.posterior(analysis) | _stage("predictive", **own)
+        return self.draws(analysis) | _stage("predictive", **own)
 
     def summary(self, analysis: str, suites: tuple[str, ...]) -> Metadata:
         """Summaries and reports take seconds, so any change in their code makes them again."""
-        folders = (resources.files("simbigflow") / name for name in ("report", "validation"))
-        code = sorted(
-            f.read_text("utf-8") for each in folders for f in each.iterdir() if f.is_file()
-        )
-        own = {"report": {"version": fingerprint(code)}}
+        code = [
+            *_PACKAGE.glob("report/*.*"),
+            *_PACKAGE.glob("validation/*.py"),
+            _PACKAGE / "derived.py",
+        ]
+        own = {"report": {"version": fingerprint(sorted(file.read_text("utf-8") for file in code))}}
         return self.posterior(analysis) | self.challenge(analysis, suites) | own
 
 

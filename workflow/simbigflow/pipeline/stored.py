@@ -1,4 +1,4 @@
-"""Parts of the forward model that read what earlier jobs have stored."""
+"""What a job starts from: its plan, and parts of the model that earlier jobs have stored."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, replace
@@ -11,14 +11,14 @@ from simbigflow.forward.instrument import Instrument
 from simbigflow.forward.model import ForwardModel
 from simbigflow.halos.catalog import Halos
 from simbigflow.halos.sources import BuiltinSource
-from simbigflow.pipeline.plan import Plan
+from simbigflow.pipeline.plan import Job, Plan
 from simbigflow.statistics.fkp import AnyWindow
 from simbigflow.statistics.window import Window
 from simbigflow.survey.catalog import Catalog
 from simbigflow.survey.geometry import Geometry
 from simbigflow.survey.placement import Placement
 
-__all__ = ["StoredInstrument", "stored_model"]
+__all__ = ["StoredInstrument", "Work", "stored_model"]
 
 
 @dataclass(frozen=True)
@@ -72,3 +72,17 @@ def stored_model(plan: Plan, suite: str, name: str | None = None) -> ForwardMode
         StoredInstrument(config, plan).survey(source), None, own.occupation, [], own.priors,
         config.seed, name or suite, config.measurement.min_galaxies,
     )  # fmt: skip
+
+
+class Work:
+    """One job. A subclass has a method for each of its rules, which takes the wildcards."""
+
+    def __init__(self, plan: Plan, job: Job, threads: int) -> None:
+        self.plan, self.job, self.threads = plan, job, threads
+        self.config, self.paths, self.out = plan.config, plan.paths, job.outputs[-1]
+        self.instrument, self.seed = (
+            StoredInstrument(plan.config, plan),
+            plan.made_with.inference_seed,
+        )
+        self.provenances = [result.provenance() for result in job.results]
+        self.about, self.most_unmeasured = {"settings": self.provenances[0]}, -1

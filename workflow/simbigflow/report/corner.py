@@ -3,13 +3,13 @@
 import textwrap
 
 import matplotlib.pyplot as plt
-import numpy as np
 from getdist import plots
 from matplotlib.artist import Artist
 from matplotlib.figure import Figure
 from matplotlib.offsetbox import AnchoredOffsetbox, TextArea, VPacker
 
 from simbigflow.errors import InputError
+from simbigflow.report.latex import interval
 from simbigflow.report.posterior import Posterior, read_posterior
 from simbigflow.report.style import (
     APPROXIMATE,
@@ -36,16 +36,19 @@ def plot_corner(posterior_path: PathLike, out_png: PathLike) -> None:
     posterior = read_posterior(posterior_path)
     if (count := len(posterior.samples["omega_m"])) < _MIN_SAMPLES:
         raise InputError(f"{posterior_path}: contours need {_MIN_SAMPLES} samples, not {count}")
-    save(corner_figure(posterior), out_png)
+    save(corner_figure(posterior), out_png, with_pdf=False)
 
 
 def corner_figure(posterior: Posterior) -> Figure:
     """The figure that `plot_corner` saves."""
-    ranges = {name: [prior.low, prior.high] for name, prior in posterior.priors.items()}
+    ranges = {name: [prior.low, prior.high] for name, prior in posterior.limits.items()}
     names = posterior.cosmological
-    if not names:
-        figure = plt.figure(figsize=(4, 2))
-        figure.text(0.5, 0.1, "Every cosmological parameter is fixed.", ha="center")
+    if posterior.blind or not names:
+        figure = plt.figure(figsize=(4, 2.6))
+        text = (
+            "Blinded: no values are shown." if names else "Every cosmological parameter is fixed."
+        )
+        figure.text(0.5, 0.02, text, ha="center")
         _annotate(figure, posterior, left=0.1)
         return figure
 
@@ -58,7 +61,7 @@ def corner_figure(posterior: Posterior) -> Figure:
         contour_colors=[[OUTER, INNER]],
         line_args=[{"color": INNER, "lw": 1.6}],
         param_limits={name: ranges[name] for name in names},
-        markers=posterior.truth or None,
+        markers={name: posterior.truth[name] for name in names if posterior.truth} or None,
         marker_args={"color": TRUTH, "lw": 0.9, "ls": "--"},
     )
     for index, name in enumerate([] if posterior.verdict.outcome is Outcome.FAILED else names):
@@ -71,10 +74,7 @@ def _headline(name: str, posterior: Posterior) -> str:
     """The median and the central 68%, to two figures of the interval's half-width."""
     if name in posterior.remarks:
         return textwrap.fill(posterior.remarks[name], 20)
-    low, median, high = posterior.quantiles(name, CENTRAL_68)
-    digits = max(0, 1 - int(np.floor(np.log10(max((high - low) / 2, 1e-6)))))
-    value, up, down = (f"{x:.{digits}f}" for x in (median, high - median, median - low))
-    return f"${posterior.symbol(name)} = {value}^{{+{up}}}_{{-{down}}}$"
+    return f"${posterior.symbol(name)} = {interval(*posterior.quantiles(name, CENTRAL_68))}$"
 
 
 def _annotate(figure: Figure, posterior: Posterior, left: float) -> None:
@@ -93,7 +93,11 @@ def _annotate(figure: Figure, posterior: Posterior, left: float) -> None:
         TextArea(verdict, textprops={"size": 11, "color": colour, "weight": "bold", **PLAIN})
     )
     key = "68% and 95% regions" + ("; dashed: truth" if posterior.truth else "")
-    rows.append(TextArea(key, textprops={"size": 11}))
+    rows += [
+        TextArea(f"{name} {prior}", textprops={"size": 10, **PLAIN})
+        for name, prior in posterior.later.items()
+    ]
+    rows += [TextArea(key, textprops={"size": 11})] * (not posterior.blind)
     box = VPacker(children=rows, sep=7, align="left")
     figure.add_artist(
         AnchoredOffsetbox(

@@ -28,7 +28,9 @@ def plot_galaxies(catalogs: Mapping[str, Catalog], verdict: Verdict, out: store.
         catalog = _thinned(whole, 25_000)
         x, y, z = catalog.positions(FIDUCIAL.omega_m)
         for axis, (elevation, azimuth) in zip(row, _VIEWS, strict=True):
-            points = axis.scatter(x, y, z, c=catalog.z, s=0.5, lw=0, depthshade=False, **colours)
+            points = axis.scatter(
+                x, y, z, c=catalog.z, s=0.5, lw=0, depthshade=False, rasterized=True, **colours
+            )
             axis.set(xlim=extent[0], ylim=extent[1], zlim=extent[2])
             axis.set_axis_off()
             axis.set_box_aspect(np.ptp(extent, axis=1), zoom=1.05)
@@ -42,13 +44,20 @@ def plot_galaxies(catalogs: Mapping[str, Catalog], verdict: Verdict, out: store.
 def plot_sky(catalogs: Mapping[str, Catalog], verdict: Verdict, out: store.PathLike) -> None:
     """Side by side, with RA rising to the left."""
     figure = Figure(figsize=(11, 4.4), layout="constrained")
-    axes = figure.subplots(1, len(catalogs), sharex=True, sharey=True)
+    axes = figure.subplots(1, len(catalogs), sharex=True, sharey=True, squeeze=False)[0]
     angle = np.radians(next(iter(catalogs.values())).ra)
     middle = np.degrees(np.arctan2(np.sin(angle).mean(), np.cos(angle).mean()))
     for axis, (label, whole) in zip(axes, catalogs.items(), strict=True):
         catalog = _thinned(whole, _MOST_POINTS)
         ra = (catalog.ra - middle + 180) % 360 + middle - 180
-        axis.scatter(ra, catalog.dec, s=0.25, lw=0, color=TRUTH if axis is axes[0] else INNER)
+        axis.scatter(
+            ra,
+            catalog.dec,
+            s=0.25,
+            lw=0,
+            rasterized=True,
+            color=TRUTH if axis is axes[0] else INNER,
+        )
         axis.set_title(f"{label}: {len(whole):,} galaxies", **PLAIN)
         axis.set_xlabel("RA [deg]")
     axes[0].set_ylabel("Dec [deg]")

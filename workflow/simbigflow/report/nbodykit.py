@@ -52,4 +52,4 @@ def plot_crosscheck(
     top.set(ylabel=r"$k P_\ell$ [(Mpc/$h$)$^2$]")
     bottom.set(xlabel=r"$k$ [$h$/Mpc]", ylabel=r"difference [% of $P_0 + 1/\bar n$]")
     add_caveats(figure, about["approximate"])
-    save(figure, out)
+    save(figure, out, with_pdf=False)

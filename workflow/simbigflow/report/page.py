@@ -1,25 +1,24 @@
 """One HTML page with every figure and number of a run, which needs no other file."""
 
 import base64
-from collections.abc import Sequence
-from dataclasses import replace
-from importlib import metadata, resources
+from collections.abc import Mapping, Sequence
+from importlib import resources
 from pathlib import Path
 from typing import Any
 
 import jinja2
 import pandas as pd
-import yaml
 
 from simbigflow import store
+from simbigflow.config.load import repeatable_config
 from simbigflow.config.sections import Config
-from simbigflow.parameters import parse_priors
+from simbigflow.parameters import Prior
 from simbigflow.paths import ResultPaths
+from simbigflow.report.comparison import SHOWN, comparison_table, plot_comparison
 from simbigflow.report.maps import plot_galaxies, plot_sky
-from simbigflow.report.plane import plot_comparison
-from simbigflow.report.posterior import read_posterior
 from simbigflow.report.published import PUBLISHED, is_cmass
-from simbigflow.report.tested import verdict_on
+from simbigflow.report.summary import write_csv
+from simbigflow.report.tested import Tested
 from simbigflow.report.vectors import plot_vectors
 from simbigflow.standard import PAPER_PRIORS
 from simbigflow.survey.catalog import Catalog
@@ -27,104 +26,104 @@ from simbigflow.validation.verdict import worst
 
 __all__ = ["write_report"]
 
-_PACKAGES = (
-    "simbigflow", "snakemake", "sbi", "torch", "halotools", "camb", "colossus", "pymangle", "ducc0",
-    "numba", "numpy",
-)  # fmt: skip
-
 
 def write_report(
-    paths: ResultPaths,
-    posteriors: Sequence[tuple[str, str]],
+    config: Config,
+    results: Mapping[tuple[str, str], Tested],
     suites: Sequence[str],
     catalog: store.PathLike,
     notes: Sequence[str],
-    config: Config,
 ) -> None:
-    """Draw the figures of the data, and gather those of each (analysis, k_max) of `posteriors`."""
-    figures, (analysis, _), k_max = Path(paths.report("")), posteriors[0], posteriors[-1][1]
-    sections = [_section(paths, *each) for each in posteriors]
-    observation, training = (paths.table(analysis, name) for name in ("observation", "training"))
-    about, label = store.read_metadata(training), store.read_metadata(observation)["label"]
+    """Draw the figures of the data, and gather those of `results`, by (analysis, k_max)."""
+    paths, analysis = ResultPaths(config.results), config.analyses[0]
+    sections = [_section(config, *key, tested) for key, tested in results.items()]
+    posteriors = {section["title"]: section["posterior"] for section in sections}
+    first, folder = sections[0]["posterior"], Path(paths.report(""))
+    observation, training = (paths.table(analysis.table, n) for n in ("observation", "training"))
 
     # The figures of the data serve every posterior, so they carry the worst verdict.
-    verdicts = {section["verdict"].outcome: section["verdict"] for section in sections}
-    verdict = verdicts[worst(verdicts)]
+    verdicts = {each.verdict.outcome: each.verdict for each in results.values()}
+    verdict, k_max = verdicts[worst(verdicts)], max(each.k_max for each in posteriors.values())
     drawn = ["spectra"]
     plot_vectors(
-        observation, training, float(k_max), "mocks from the prior", verdict,
-        figures / "spectra.png",
-    )  # fmt: skip
+        observation, training, k_max, "mocks from the prior", verdict, folder / "spectra.png"
+    )
     if config.survey.geometry == "sky":
-        example = Catalog.load(sections[0]["folder"] / "predictive_catalog.parquet")
-        catalogs = {label: Catalog.load(catalog), "a mock from the posterior": example}
-        plot_galaxies(catalogs, verdict, figures / "galaxies.png")
-        plot_sky(catalogs, verdict, figures / "sky.png")
+        catalogs = {first.label: Catalog.load(catalog)}
+        for key in [key for key in results if config.analysis(key[0]).is_plain][:1]:
+            example = paths.inference(*key, "predictive_catalog.parquet")
+            catalogs["a mock from the posterior"] = Catalog.load(example)
+        plot_galaxies(catalogs, verdict, folder / "galaxies.png")
+        plot_sky(catalogs, verdict, folder / "sky.png")
         drawn += ["galaxies", "sky"]
+    comparison = comparison_table(posteriors)
     if len(sections) > 1:
-        plot_comparison(
-            {section["title"]: section["posterior"] for section in sections},
-            figures / "comparison.png",
-        )
+        write_csv(comparison, folder / "comparison.csv")
+        plot_comparison(posteriors, folder / "comparison.png")
         drawn.append("comparison")
 
-    simulations = pd.read_parquet(training, columns=["sim"])["sim"]
+    simulations, settings = (
+        pd.read_parquet(training, columns=["sim"])["sim"],
+        repeatable_config(config),
+    )
     environment = jinja2.Environment(autoescape=True, undefined=jinja2.StrictUndefined)
     page = environment.from_string(
         resources.files(__package__).joinpath("page.html").read_text("utf-8")
     ).render(
-        label=label,
-        approximate=sections[0]["posterior"].approximate,
+        label=first.label,
+        approximate=first.approximate,
+        blind=first.blind,
         notes=notes,
-        narrowed=_narrower_than_the_papers(about["priors"]),
+        galaxies=pd.read_parquet(observation)["galaxies"][0],
+        weights=config.observation.weights,
+        narrowed=_narrower_than_the_papers(first.priors),
         mocks=len(simulations),
         simulations=simulations.nunique(),
+        too_sparse=len(store.read_metadata(training)["too_sparse"]),
         floors={
-            name: store.read_metadata(paths.table(analysis, name))["mass_floor"] for name in suites
+            n: store.read_metadata(paths.table(analysis.table, n))["mass_floor"] for n in suites
         },
-        too_sparse=len(about["too_sparse"]),
+        headline=SHOWN,
         sections=sections,
-        figures={name: _embedded(figures / f"{name}.png") for name in drawn},
-        published=PUBLISHED if is_cmass(observation) else (),
-        settings=yaml.safe_dump(
-            config.model_dump(mode="json"), default_flow_style=None, sort_keys=False
-        ),
-        versions={name: metadata.version(name) for name in _PACKAGES},
+        shifts={(line.analysis, line.parameter): line.shift for line in comparison.itertuples()},
+        figures={name: _embedded(folder / f"{name}.png") for name in drawn},
+        published=PUBLISHED if is_cmass(observation) and not first.blind else (),
+        settings=settings,
     )
-    with store.whole_file(figures / "index.html") as partial:
-        partial.write_text(page, "utf-8")
+    for name, text in (("config.yaml", settings), ("index.html", page)):
+        with store.whole_file(folder / name) as partial:
+            partial.write_text(text, "utf-8")
 
 
-def _section(results: ResultPaths, analysis: str, k_max: str) -> dict[str, Any]:
-    folder = Path(results.inference(analysis, k_max, ""))
-    predictive = Path(results.report(f"predictive-{analysis}-{k_max}.png"))
-    observation = results.table(analysis, "observation")
-    mocks = pd.read_parquet(folder / "challenge.parquet")
-    posterior = read_posterior(folder / "posterior.parquet")
-    posterior = replace(posterior, verdict=verdict_on(posterior, mocks))
-    plot_vectors(
-        observation, folder / "predictive.parquet", float(k_max), "mocks from the posterior",
-        posterior.verdict, predictive,
-    )  # fmt: skip
-    summary, coverage = (pd.read_csv(folder / f"{name}.csv") for name in ("summary", "coverage"))
-    paths = {name: folder / f"{name}.png" for name in ("corner", "plane", "validation")}
+def _section(config: Config, name: str, k_max: str, tested: Tested) -> dict[str, Any]:
+    paths, posterior, analysis = (
+        ResultPaths(config.results),
+        tested.posterior,
+        config.analysis(name),
+    )
+    names = ["corner", "fit", "validation", *["plane"] * (not posterior.blind)]
+    figures = {each: paths.inference(name, k_max, f"{each}.png") for each in names}
+    if analysis.is_plain:
+        figures["predictive"] = paths.report(f"predictive-{name}-{k_max}.png")
+        plot_vectors(
+            paths.table(analysis.table, "observation"),
+            paths.inference(name, k_max, "predictive.parquet"), float(k_max),
+            "mocks from the posterior", posterior.verdict, figures["predictive"],
+        )  # fmt: skip
     return {
-        "title": f"{analysis}, k < {float(k_max):g}",
-        "folder": folder,
+        "title": f"{name}, k < {float(k_max):g}",
         "posterior": posterior,
         "verdict": posterior.verdict,
-        "summary": {line["parameter"]: line for line in _records(summary)},
-        "coverage": _records(coverage[coverage["parameter"].isin([*posterior.cosmological, "S8"])]),
-        "figures": {
-            name: _embedded(path) for name, path in (paths | {"predictive": predictive}).items()
-        },
+        "summary": {line["parameter"]: line for line in _records(tested.summary())},
+        "coverage": _records(tested.coverage[tested.coverage["result"].fillna("") != ""]),
+        "figures": {each: _embedded(Path(path)) for each, path in figures.items()},
     }
 
 
-def _narrower_than_the_papers(priors: dict[str, Any]) -> list[str]:
+def _narrower_than_the_papers(priors: Mapping[str, Prior]) -> list[str]:
     return [
         name
-        for name, prior in parse_priors(priors).items()
+        for name, prior in priors.items()
         if (usual := PAPER_PRIORS.get(name)) and (prior.low > usual.low or prior.high < usual.high)
     ]
 

@@ -8,12 +8,12 @@ from matplotlib.figure import Figure
 
 from simbigflow.report.posterior import Posterior
 from simbigflow.report.published import PUBLISHED
-from simbigflow.report.style import COLOURS, INNER, PLAIN, TRUTH, add_caveats, save
+from simbigflow.report.style import COLOURS, INNER, TRUTH, add_caveats, save
 from simbigflow.report.tested import Tested
 from simbigflow.store import PathLike
 from simbigflow.validation.coverage import CENTRAL_68
 
-__all__ = ["plot_comparison", "plot_plane"]
+__all__ = ["draw_contours", "frame_plane", "plot_plane"]
 
 _PLANE = ("omega_m", "sigma_8")
 
@@ -25,12 +25,11 @@ def plot_plane(tested: Tested, cmass: bool, out: PathLike) -> None:
     axes = figure.subplot_mosaic(
         [["omega_m", "key"], ["plane", "sigma_8"]], width_ratios=(5, 2.4), height_ratios=(1.9, 5)
     )
-    _contours(axes["plane"], posterior, INNER, filled=True)
-    _frame(axes["plane"], posterior)
+    draw_contours(axes["plane"], posterior, INNER, filled=True)
+    frame_plane(axes["plane"], posterior)
     intervals = {
         f"this run, k < {posterior.k_max:g}": _intervals(posterior, dict.fromkeys(_PLANE)),
-        "recalibrated": _intervals(posterior, tested.recalibrated),
-        "recalibrated on test suites (a bound)": _intervals(posterior, tested.bound),
+        "corrected by the tests": _intervals(posterior, tested.recalibrated),
     }
     closest = min((0.25, 0.5), key=lambda k: abs(k - posterior.k_max))
     for result in PUBLISHED if cmass else ():
@@ -65,24 +64,7 @@ def plot_plane(tested: Tested, cmass: bool, out: PathLike) -> None:
     save(figure, out)
 
 
-def plot_comparison(posteriors: Mapping[str, Posterior], out: PathLike) -> None:
-    """Several posteriors of one observation, such as from different statistics."""
-    figure = Figure(figsize=(6, 5.4), layout="constrained")
-    axis = figure.subplots()
-    for number, (label, posterior) in enumerate(posteriors.items()):
-        colour = COLOURS[number % len(COLOURS)]
-        _contours(axis, posterior, colour, filled=number == 0)
-        axis.plot([], [], color=colour, label=f"{label}: {posterior.verdict.outcome}")
-    _frame(axis, posterior)
-    for text in axis.legend(
-        loc="lower left", fontsize=9, title="68% and 95% regions", title_fontsize=9
-    ).get_texts():
-        text.set(**PLAIN)
-    add_caveats(figure, posterior.approximate)
-    save(figure, out)
-
-
-def _contours(axis: Axes, posterior: Posterior, colour: str, filled: bool) -> None:
+def draw_contours(axis: Axes, posterior: Posterior, colour: str, filled: bool) -> None:
     if not set(_PLANE) <= set(posterior.free):
         return
     density = posterior.chain(_PLANE).get2DDensity(*_PLANE)
@@ -92,7 +74,7 @@ def _contours(axis: Axes, posterior: Posterior, colour: str, filled: bool) -> No
     axis.contour(density.x, density.y, density.P, levels, colors=[colour], linewidths=(0.8, 1.5))
 
 
-def _frame(axis: Axes, posterior: Posterior) -> None:
+def frame_plane(axis: Axes, posterior: Posterior) -> None:
     x, y = (posterior.priors[name] for name in _PLANE)
     axis.set(xlim=(x.low - 1e-6, x.high + 1e-6), ylim=(y.low - 1e-6, y.high + 1e-6))
     axis.set_xlabel(f"${posterior.symbol('omega_m')}$", size=14)

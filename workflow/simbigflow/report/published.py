@@ -25,8 +25,8 @@ PUBLISHED = (
         "S8": (0.802, 0.102, 0.092),
     }),
     Published("SimBIG", 0.25, {"sigma_8": (0.861, 0.070, 0.091)}),
-    Published("SimBIG, recalibrated (a bound)", 0.25, {"omega_m": (0.284, 0.021, 0.017)}),
-    Published("SimBIG, recalibrated (a bound)", 0.5, {"S8": (0.797, 0.078, 0.076)}),
+    Published("SimBIG, forecast with more simulations", 0.25, {"omega_m": (0.284, 0.021, 0.017)}),
+    Published("SimBIG, forecast with more simulations", 0.5, {"S8": (0.797, 0.078, 0.076)}),
     Published("Ivanov et al. 2020", 0.25, {
         "sigma_8": (0.719, 0.100, 0.085), "S8": (0.737, 0.110, 0.092),
     }),

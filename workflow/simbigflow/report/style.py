@@ -1,6 +1,7 @@
 """What all the figures share."""
 
 import textwrap
+from pathlib import Path
 from typing import Any
 
 import matplotlib.pyplot as plt
@@ -36,9 +37,10 @@ APPROXIMATE = "approximate: built-in simulations"
 PLAIN: dict[str, Any] = {"parse_math": False, "usetex": False}
 
 
-def save(figure: Figure, path: PathLike, dpi: int = 170) -> None:
-    with whole_file(path) as partial:
-        figure.savefig(partial, dpi=dpi, bbox_inches="tight")
+def save(figure: Figure, path: PathLike, dpi: int = 170, with_pdf: bool = True) -> None:
+    for each in (path, *[Path(path).with_suffix(".pdf")] * with_pdf):
+        with whole_file(each) as partial:
+            figure.savefig(partial, dpi=dpi, bbox_inches="tight")
     plt.close(figure)
 
 

@@ -29,25 +29,26 @@ def write_csv(table: pd.DataFrame, path: PathLike) -> None:
 def summary_table(
     posterior: Posterior, weights: Mapping[str, Mapping[str, np.ndarray]]
 ) -> pd.DataFrame:
-    """A line for each parameter and S8, with central intervals, and again for each of `weights`."""
+    """A line for each parameter, with central intervals, and again for each of `weights`."""
     lines, shares, spreads = [], list(QUANTILES.values()), posterior.spreads
+    unknown = {"f_sat": None}  # its prior follows from the HOD's
     for name in posterior.samples:
+        found = dict(zip(QUANTILES, posterior.quantiles(name, shares), strict=True))
         line = {
             "parameter": name,
-            **dict(zip(QUANTILES, posterior.quantiles(name, shares), strict=True)),
-        }
-        line |= {
-            "width_68": line["high_68"] - line["low_68"],
-            "prior_width_68": 2 * spreads[name].sigma if name in spreads else 0,
-            "truth": posterior.truth.get(name),
+            **(dict.fromkeys(found) if posterior.blind else found),
+            "width_68": found["high_68"] - found["low_68"],
+            "prior_width_68": 2 * spreads[name].sigma if name in spreads else unknown.get(name, 0),
+            "truth": None if posterior.blind else posterior.truth.get(name),
             "k_max": posterior.k_max,
             "approximate": str(posterior.approximate).lower(),
+            "effective_samples": len(posterior.samples[name]),
             "remark": posterior.remarks.get(name),
             "outcome": posterior.verdict.outcome,
             "verdict": posterior.verdict.headline,
         }
         for kind, by_name in weights.items():
-            if name in by_name:
+            if name in by_name and not posterior.blind:
                 values = posterior.quantiles(name, shares, by_name[name])
                 line |= {
                     f"{kind}_{key}": value for key, value in zip(QUANTILES, values, strict=True)
@@ -59,7 +60,7 @@ def summary_table(
 def write_chain(posterior: Posterior, root: Path) -> None:
     """The files that `getdist.loadMCSamples(root)` opens. The chain's label is the verdict."""
     with tempfile.TemporaryDirectory(dir=root.parent, prefix=".partial-") as folder:
-        names = posterior.free + ["S8"] * bool(np.ptp(posterior.samples["S8"]))
+        names = [name for name, values in posterior.samples.items() if np.ptp(values) > 1e-9]
         chain = posterior.chain(names)
         chain.label = posterior.verdict.headline
         chain.properties.params["sampler"] = chain.sampler

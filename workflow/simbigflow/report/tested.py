@@ -10,10 +10,11 @@ from simbigflow import store
 from simbigflow.report.posterior import Posterior, read_posterior
 from simbigflow.report.summary import summary_table
 from simbigflow.validation.coverage import CENTRAL_68, HELD_OUT, coverage_table
+from simbigflow.validation.fit import POOR_FIT
 from simbigflow.validation.folds import MIN_TESTED_SIMULATIONS
 from simbigflow.validation.mock_tests import MIN_SUITE_SIMULATIONS, faults, mock_findings
 from simbigflow.validation.observation_tests import prior_edges, simulation_range
-from simbigflow.validation.prior_spread import PriorSpread
+from simbigflow.validation.prior_spread import PriorSpread, prior_spreads
 from simbigflow.validation.recalibration import Recalibration, cross_checked_pit
 from simbigflow.validation.verdict import Outcome, Verdict
 
@@ -28,7 +29,7 @@ class Tested:
 
     The first is learned on held-out prior draws. The second is learned on the test suites, which
     sit at one cosmology, so it only bounds what more simulations could give. Each is empty where
-    its simulations are too few.
+    its simulations are too few. `fit` has the residuals and p-values of the goodness of fit.
     """
 
     posterior: Posterior
@@ -36,6 +37,7 @@ class Tested:
     coverage: pd.DataFrame
     recalibrated: dict[str, np.ndarray]
     bound: dict[str, np.ndarray]
+    fit: pd.DataFrame
 
     @property
     def verdict(self) -> Verdict:
@@ -56,14 +58,18 @@ def read_tested(
     return apply_tests(read_posterior(posterior_path), pd.read_parquet(challenge_path), nbar)
 
 
-def apply_tests(posterior: Posterior, mocks: pd.DataFrame, nbar: float) -> Tested:
-    """`mocks` are the rows of the flow's mock challenge, and `nbar` is the observation's."""
+def apply_tests(
+    posterior: Posterior, mocks: pd.DataFrame, nbar: float, fit: pd.DataFrame | None = None
+) -> Tested:
+    """`mocks` are the rows of the flow's mock challenge; `nbar` and `fit` are the observation's."""
+    fit = pd.DataFrame(columns=["vector", "p_value"]) if fit is None else fit
     held_out, suites = mocks[mocks["suite"] == HELD_OUT], mocks[mocks["suite"] != HELD_OUT]
     checked = held_out.assign(suite=RECALIBRATED)
     recalibrated, bound = {}, {}
     for name, samples in posterior.samples.items():
         low, median, high = np.quantile(samples, CENTRAL_68)
-        if high == low:
+        # The mocks were not drawn from later priors, so they cannot correct such a posterior.
+        if high == low or f"{name}_pit" not in mocks or posterior.later:
             continue
         own = _features(nbar, (high - low) / 2, median)[0]
         if _is_enough(held_out):
@@ -87,8 +93,11 @@ def apply_tests(posterior: Posterior, mocks: pd.DataFrame, nbar: float) -> Teste
         # Only the PIT is known after recalibration, so the other columns are left blank.
         after = coverage_table(checked).drop(columns=["bias", "bias_error", "rms_error", "sigma"])
         coverage = pd.concat([coverage, after])
-    posterior = replace(posterior, verdict=verdict_on(posterior, mocks))
-    return Tested(posterior, mocks, coverage, recalibrated, bound)
+    verdict = verdict_on(posterior, mocks)
+    poor = fit["vector"][fit["p_value"] < POOR_FIT].unique()
+    notes = [f"The model fits {name} poorly (p < {POOR_FIT})." for name in poor]
+    verdict = replace(verdict, notes=(*notes, *verdict.notes))
+    return Tested(replace(posterior, verdict=verdict), mocks, coverage, recalibrated, bound, fit)
 
 
 def verdict_on(posterior: Posterior, mocks: pd.DataFrame) -> Verdict:
@@ -97,25 +106,30 @@ def verdict_on(posterior: Posterior, mocks: pd.DataFrame) -> Verdict:
     findings = [
         likeness,
         *mock_findings(mocks, _judged(posterior)),
-        prior_edges(posterior.samples, posterior.spreads),
+        prior_edges(posterior.samples, posterior.spreads, posterior.blind),
     ]
     if posterior.approximate and not posterior.truth:
-        findings.append(simulation_range(posterior.k_max, posterior.vectors))
-    by_remark = pd.Series(posterior.remarks, dtype=str)
+        findings.append(simulation_range(posterior.k_max, list(posterior.ranges)))
+    remarks = pd.Series(posterior.remarks, dtype=str)
     notes = [
-        f"{remark}: {', '.join(names.index)}." for remark, names in by_remark.groupby(by_remark)
+        f"{text.capitalize()}: {', '.join(names.index)}."
+        for text, names in remarks.groupby(remarks)
     ]
+    if posterior.later:
+        notes.append(
+            f"The later priors keep {posterior.kept_share:.2%} of the draws, for an effective "
+            f"sample size of {len(posterior.samples['S8']):,}. The tests are of the flow alone."
+        )
     if (mocks["suite"] == HELD_OUT).all():
-        notes.append("there is no test suite, so nothing shows how much the mocks' model matters.")
+        notes.append("There is no test suite, so nothing shows how much the mocks' model matters.")
     return Verdict(tuple(findings), tuple(notes))
 
 
 def _judged(posterior: Posterior) -> dict[str, PriorSpread]:
     """The free cosmological parameters and S8 or, if there are none, all that are free."""
-    spreads = posterior.spreads
-    return {
-        name: spreads[name] for name in (*posterior.cosmological, "S8") if name in spreads
-    } or spreads
+    spreads = prior_spreads(posterior.priors)
+    names = [name for name in (*posterior.cosmological, "S8") if name in spreads]
+    return {name: spreads[name] for name in names or posterior.free}
 
 
 def _result(mocks: pd.DataFrame, name: str, spread: PriorSpread) -> str:

@@ -45,11 +45,10 @@ def plot_validation(tested: Tested, out: PathLike) -> None:
     top[0].set_ylabel("posterior, 68%")
     bottom[0].set_ylabel("share below")
     _cumulative(bottom[-1], suites[HELD_OUT], "tarp")
-    bottom[-1].set_xlabel("TARP credibility")
+    bottom[-1].set_xlabel("rank of all together")
     for number, (suite, mocks) in enumerate(suites.items()):
-        label = (
-            f"{suite}\n{mocks['sim'].nunique()} simulations, {mocks['flagged'].mean():.0%} flagged"
-        )
+        counts = f"{mocks['sim'].nunique()} simulations, {mocks['flagged'].mean():.0%} outliers"
+        label = f"{suite.replace(HELD_OUT, 'unseen')}\n{counts}"
         top[-1].plot([], [], "o", ms=4, color=COLOURS[number % len(COLOURS)], label=label)
     top[-1].legend(loc="center", frameon=False, fontsize=8)
     top[-1].axis("off")

@@ -28,7 +28,8 @@ class Measurement:
     """Named `vectors`, and the scale `k` (h/Mpc) of each entry, which k_max is held against.
 
     `k` must be the same for every catalog. `labels` are further columns, stored but not learned.
-    The label `k_high`, the top of each entry's bin, is held against k_max in place of `k`.
+    The labels `k_low` and `k_high`, the ends of each entry's scales, are held against k_min and
+    k_max in place of `k`.
     """
 
     k: np.ndarray

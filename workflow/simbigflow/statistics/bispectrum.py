@@ -13,7 +13,7 @@ from simbigflow.statistics.modes import Modes
 
 __all__ = ["SHELL_WIDTH", "bispectrum", "measure"]
 
-VERSION = 2
+VERSION = 3
 SHELL_WIDTH = 0.0135  # h/Mpc
 MAX_BYTES = 64e9
 _CHUNK = 1024  # grid points; that many of every shell stay in the cache
@@ -41,7 +41,8 @@ def bispectrum(fluctuation: Fluctuation, k_max: float) -> Measurement:
     k1, k2, k3 = np.round((sides + 0.5) * SHELL_WIDTH, 6)
     vectors = {"b0": b0, "q0": b0 / (p1 * p2 + p2 * p3 + p3 * p1)}
     k_high = np.round((sides[0] + 1) * SHELL_WIDTH, 6)
-    return Measurement(k1, vectors, {"k1": k1, "k2": k2, "k3": k3, "k_high": k_high})
+    ends = {"k_low": np.round(sides[2] * SHELL_WIDTH, 6), "k_high": k_high}
+    return Measurement(k1, vectors, {"k1": k1, "k2": k2, "k3": k3, **ends})
 
 
 class _Triangles:

@@ -8,7 +8,14 @@ from simbigflow.parameters import Parameter, Prior
 
 __all__ = ["SHOT_NOISE", "add_shot_noise"]
 
-SHOT_NOISE = Parameter("A_shot", Prior(-1e4, 1e4), (-1e6, 1e6), r"A_\mathrm{shot}", "nuisance")
+SHOT_NOISE = Parameter(
+    "A_shot",
+    Prior(-1e4, 1e4),
+    (-1e6, 1e6),
+    r"A_\mathrm{shot}",
+    "nuisance",
+    meaning="constant added to P0, (Mpc/h)^3",
+)
 
 
 def add_shot_noise(

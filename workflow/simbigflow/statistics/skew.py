@@ -12,7 +12,7 @@ from simbigflow.statistics.multipoles import bin_edges
 
 __all__ = ["measure", "skew_spectra"]
 
-VERSION = 2
+VERSION = 3
 BIN_WIDTH = 0.01  # h/Mpc
 
 
@@ -47,7 +47,9 @@ def skew_spectra(fluctuation: Fluctuation, k_max: float, smoothing: float) -> Me
     products = {"skew_density": density, "skew_shift": shifted, "skew_tidal": tidal}
     vectors = {name: modes.average(p * field.conj())[filled] / norm for name, p in products.items()}
     return Measurement(
-        modes.average(modes.length)[filled], vectors, {"k_high": modes.edges[1:][filled]}
+        modes.average(modes.length)[filled],
+        vectors,
+        {"k_low": modes.edges[:-1][filled], "k_high": modes.edges[1:][filled]},
     )
 
 

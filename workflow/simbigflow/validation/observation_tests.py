@@ -34,13 +34,15 @@ def like_the_mocks(objections: Sequence[str]) -> Finding:
     )
 
 
-def prior_edges(samples: Mapping[str, np.ndarray], spreads: Mapping[str, PriorSpread]) -> Finding:
+def prior_edges(
+    samples: Mapping[str, np.ndarray], spreads: Mapping[str, PriorSpread], blind: bool
+) -> Finding:
     """Other parameters are so weakly measured that an edge means little. They get `remarks`."""
     names = [name for name in HEADLINE if name in spreads]
     found = [
-        f"{name} piles up at the {side} edge of its prior."
+        f"{name} piles up at {side} of its prior."
         for name in names
-        if (side := spreads[name].edge(samples[name]))
+        if (side := spreads[name].edge(samples[name], blind))
     ]
     return Finding(
         "prior edges",
@@ -53,13 +55,13 @@ def prior_edges(samples: Mapping[str, np.ndarray], spreads: Mapping[str, PriorSp
 
 
 def remarks(
-    samples: Mapping[str, np.ndarray], spreads: Mapping[str, PriorSpread]
+    samples: Mapping[str, np.ndarray], spreads: Mapping[str, PriorSpread], blind: bool
 ) -> dict[str, str]:
     """For each parameter whose interval says more of the prior than of the data, how so."""
     found = {}
     for name, spread in spreads.items():
-        if side := spread.edge(samples[name]):
-            found[name] = f"at the {side} edge of the prior"
+        if side := spread.edge(samples[name], blind):
+            found[name] = f"at {side} of the prior"
         elif spread.narrowing(samples[name]) > MEASURED:
             found[name] = "not measured"
     return found

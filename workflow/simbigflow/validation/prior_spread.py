@@ -4,8 +4,10 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 import numpy as np
+from scipy.stats import qmc
 
-from simbigflow.parameters import Prior, s8
+from simbigflow.derived import derive
+from simbigflow.parameters import Prior
 from simbigflow.validation.coverage import CENTRAL_68
 
 __all__ = ["MEASURED", "PriorSpread", "prior_spreads"]
@@ -34,21 +36,30 @@ class PriorSpread:
         """The posterior's 68% width over the prior's."""
         return float(np.ptp(np.quantile(samples, CENTRAL_68)) / 2 / self.sigma)
 
-    def edge(self, samples: np.ndarray) -> str | None:
-        """`lower` or `upper`, if the likelihood peaks beyond that end or within a sigma of it."""
+    def edge(self, samples: np.ndarray, blind: bool) -> str | None:
+        """The edge, if the likelihood peaks past it or within a sigma. `blind` hides which."""
         shares = self.share_below(samples)
         bins = int(np.clip(3 / max(shares.std(), 1e-4), 10, 10_000))
         density = np.histogram(shares, bins, (0, 1), density=True)[0]
         side, at_edge = max(("lower", density[0]), ("upper", density[-1]), key=lambda end: end[1])
-        return side if at_edge > max(_AT_EDGE * density.max(), _PILED_UP) else None
+        if at_edge <= max(_AT_EDGE * density.max(), _PILED_UP):
+            return None
+        return "an edge" if blind else f"the {side} edge"
 
 
-def prior_spreads(priors: Mapping[str, Prior]) -> dict[str, PriorSpread]:
-    """Of each free parameter, and of S8 unless both of its parts are fixed."""
+def prior_spreads(
+    priors: Mapping[str, Prior], redshift: float | None = None
+) -> dict[str, PriorSpread]:
+    """Of each free parameter, and of each derived one that varies."""
     grids = {
         name: np.array([prior.quantile(share) for share in _SHARES])
         for name, prior in priors.items()
     }
-    middles = ((grids[name][1:] + grids[name][:-1]) / 2 for name in ("omega_m", "sigma_8"))
-    grids["S8"] = np.quantile(s8(*np.meshgrid(*middles)), _SHARES)
-    return {name: PriorSpread(grid) for name, grid in grids.items() if np.ptp(grid) > 0}
+    points = qmc.Sobol(len(grids), rng=0).random(2**13).T
+    draws = {
+        name: np.interp(at, _SHARES, grids[name]) for name, at in zip(grids, points, strict=True)
+    }
+    grids |= {
+        name: np.quantile(values, _SHARES) for name, values in derive(draws, redshift).items()
+    }
+    return {name: PriorSpread(grid) for name, grid in grids.items() if np.ptp(grid) > 1e-9}
