@@ -19,8 +19,9 @@ from simbigflow.inference import Model, sample, train
 from simbigflow.inference.reweighting import draw_reweighted
 from simbigflow.later_priors import LaterPrior
 from simbigflow.likelihood import MarginalLikelihood
+from simbigflow.pipeline.plan import Plan
 from simbigflow.report.corner import corner_figure
-from simbigflow.report.posterior import read_posterior
+from simbigflow.report.posterior import Posterior, read_posterior
 from simbigflow.table import Layout
 from simbigflow.validation.fit import POOR_FIT, goodness_of_fit
 
@@ -71,6 +72,11 @@ def test_a_gaussian_on_a_derived_parameter_takes_more_draws(model, folder):
     assert (found.mean(), found.std()) == pytest.approx((0.0223, 0.0004), abs=3e-5)
 
 
+def test_what_only_a_later_prior_narrows_is_not_called_a_measurement(model, folder):
+    remarks = Posterior.of(*reweighted(model, folder, H0=[65, 70])).remarks
+    assert remarks["H0"] == remarks["h"] == "set by the later priors" and "omega_m" not in remarks
+
+
 def test_a_later_prior_that_keeps_too_little_stops_the_run(model, folder):
     with pytest.raises(InputError, match=r"effective sample size of 500.*check their units"):
         reweighted(model, folder, H0={"mean": 0.7, "sigma": 0.01})
@@ -86,11 +92,19 @@ def test_a_later_prior_that_keeps_too_little_stops_the_run(model, folder):
         ({"name": "../up"}, "name"),
         ({"statistics": ["powre"]}, "powre"),
         ({"name": "power", "k_min": 0.03}, "same name"),
+        ({"name": "bispectrum"}, "named after"),
+        ({"drop": ["P4"]}, "no P4 to drop"),
+        ({"k_min": 0.6}, "k_min must be below"),
+        ({"k_max": {"p4": 0.6}}, "can only lower"),
+        ({"priors": {"h": [60, 80]}}, "outside its prior"),
+        ({"priors": {"n_s": [0.9, 1]}}, "n_s is fixed"),
+        ({"priors": {"H_0": [60, 80]}}, "H_0 is not one of"),
     ],
 )
 def test_a_bad_variant_is_refused_by_name(analysis, message):
     with pytest.raises(InputError, match=message):
-        load_config({"analyses": ["power", {"name": "mine"} | analysis]})
+        analyses = ["power", {"name": "mine"} | analysis]
+        Plan(load_config({"analyses": analyses, "priors": {"n_s": 0.9624}}))
 
 
 def test_what_a_variant_leaves_out_cannot_move_it(folder, tmp_path):

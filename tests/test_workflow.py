@@ -297,6 +297,15 @@ def test_an_old_verdict_is_not_shown_for_a_new_posterior(copy, monkeypatch, caps
         assert not old.exists() and (old.parent / "outdated" / old.name).exists()
 
 
+def test_the_order_of_variants_counts_and_a_removed_one_is_set_aside(copy):
+    later = {"name": "later", "priors": {"h": [0.6, 0.8]}}
+    copy.run(analyses=["power", later])
+    assert copy.planned(analyses=[later, "power"]) == {"report": 1}
+    copy.run("posteriors", observation={"blind": True})
+    left = [*copy.results.glob("report/*.*"), *copy.results.glob("inference/*/*/*.csv")]
+    assert not left and (copy.results / "report/outdated/comparison.csv").exists()
+
+
 def test_the_notebook_and_the_command_repeat_the_workflow(finished, tmp_path):
     model = ForwardModel.from_config(ROOT / "config/tiny.yaml")
     stored = pd.read_parquet(finished.results / TABLE)

@@ -28,9 +28,9 @@ class LaterPrior:
         match stated:
             case {"mean": mean, "sigma": sigma} if len(stated) == 2:
                 if _are_numbers(mean, sigma) and math.isfinite(mean) and 0 < sigma < math.inf:
-                    return cls(mean=mean, sigma=sigma)
+                    return cls(mean=float(mean), sigma=float(sigma))
             case [low, high] if _are_numbers(low, high) and low < high:
-                return cls(low, high)
+                return cls(float(low), float(high))
         raise InputError("must be a rising [low, high], or {mean: M, sigma: S} with S above 0")
 
     @property

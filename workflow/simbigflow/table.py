@@ -33,7 +33,7 @@ _LARGEST = 1e18  # whose square float32 still holds
 class Selection:
     """What to leave out of a table's data. Each name is a vector's or a whole statistic's.
 
-    `drop` may also name nbar. `k_max` replaces the common one for those named. Scales are in h/Mpc.
+    `drop` may also name nbar. `k_max` lowers the common one for those named. Scales are in h/Mpc.
     """
 
     k_min: float = 0.0
@@ -124,7 +124,8 @@ class Table:
         for name, k in scales.items():
             if name in own.drop or statistics[name] in own.drop:
                 continue
-            limit = own.k_max.get(name) or own.k_max.get(statistics[name]) or k_max or end
+            stated = (own.k_max.get(name), own.k_max.get(statistics[name]), k_max)
+            limit = min(filter(None, stated), default=end)
             if limit > end * (1 + _SAME_SCALE):
                 raise self.error(
                     f"k_max = {limit:g} is past the last bin, which ends by k = {end:.4g}"

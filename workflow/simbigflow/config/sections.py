@@ -326,9 +326,7 @@ class Config(Section):
         return list(dict.fromkeys(name for each in self.analyses for name in each.statistics))
 
     def analysis(self, name: str) -> Analysis:
-        return next((each for each in self.analyses if each.name == name), None) or Analysis.named(
-            name
-        )
+        return {each.name: each for each in self.analyses}.get(name) or Analysis.named(name)
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
@@ -340,6 +338,10 @@ class Config(Section):
     def _contradictions(self) -> Iterator[str]:
         if len({each.name for each in self.analyses}) < len(set(map(repr, self.analyses))):
             yield "analyses: two have the same name"
+        known = {*BUILTIN, *(self.statistics.model_extra or {})}
+        for each in self.analyses:
+            if each.name != each.table and {*each.name.split("+")} <= known:
+                yield f"analyses: {each.name} is named after statistics, so list those in it"
         names = [suite.name for suite in self.test_suites]
         if len({*names, "training", "observation", "held_out"}) < len(names) + 3:
             yield "test_suites: each needs a name of its own, not training, observation or held_out"

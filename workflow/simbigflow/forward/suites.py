@@ -73,10 +73,8 @@ def k_max_of(config: Config, analysis: Analysis) -> list[float]:
 
 def highest_k(config: Config) -> float:
     """That any analysis asks for, whatever `k_limit` allows."""
-    found = []
-    for own in (analysis.k_max for analysis in config.analyses):
-        found += [own] if isinstance(own, float) else [*config.k_max, *(own or {}).values()]
-    return max(found)
+    asked = (analysis.k_max for analysis in config.analyses)
+    return max(own if isinstance(own, float) else max(config.k_max) for own in asked)
 
 
 def options_of(config: Config, name: str | None) -> dict[str, object]:

@@ -8,8 +8,8 @@ from pathlib import Path
 from urllib.parse import quote
 
 from simbigflow.config.sections import Config
-from simbigflow.derived import DERIVED
 from simbigflow.errors import InputError
+from simbigflow.forward.analyses import check_analyses
 from simbigflow.forward.instrument import Instrument
 from simbigflow.forward.suites import highest_k, k_limit, k_max_of, statistics_of, suites_of
 from simbigflow.halos.sources import FileSource
@@ -58,13 +58,7 @@ class Plan:
         )
         self.tables = list(dict.fromkeys(analysis.table for analysis in config.analyses))
         self.notes = [self._held_to_limit] if highest_k(config) > k_limit(config) else []
-        for analysis in config.analyses:
-            statistics = [self.statistics[name] for name in analysis.statistics]
-            known = [*self.suites["training"].parameters(statistics), *DERIVED]
-            if unknown := set(analysis.priors) - set(known):
-                raise InputError(
-                    f"analyses: {analysis.name}: {unknown.pop()} is not one of {', '.join(known)}"
-                )
+        check_analyses(config, self.suites["training"], self.statistics)
         linked = Path(self.paths.halos("_", 0)).parent.parent.resolve()
         for name, suite in self.suites.items():
             for pattern in suite.source.patterns if isinstance(suite.source, FileSource) else ():
@@ -82,15 +76,14 @@ class Plan:
         return method(*(wildcards[name] for name in signature(method).parameters))
 
     def trained_as(self, analysis: str, k_max: str) -> tuple[str, str]:
-        """Analyses that differ only in their later priors share the flow of the first of them."""
+        """Analyses that differ only in their later priors share the flow of one without any."""
 
         def data(name: str) -> tuple[str, object]:
             return (own := self.config.analysis(name)).table, own.selection(k_limit(self.config))
 
-        same = (
-            each for each in self.posteriors if each[1] == k_max and data(each[0]) == data(analysis)
-        )
-        return next(same, (analysis, k_max))
+        same = [name for name, k in self.posteriors if k == k_max and data(name) == data(analysis)]
+        owner = min(same or [analysis], key=lambda name: bool(self.config.analysis(name).priors))
+        return owner, k_max
 
     def simulations(self, suite: str) -> list[str]:
         """A real observation is simulation 0, draw 0."""
@@ -258,7 +251,8 @@ class Plan:
             return [*jobs, *(each for job in jobs for each in job.needs()), *tables, self._observed]
 
         def made_with() -> Metadata:
-            return {job.name: job.results[0].provenance() for job in jobs} | {"notes": self.notes}
+            own = {"notes": self.notes, "order": self.posteriors}
+            return {job.name: job.results[0].provenance() for job in jobs} | own
 
         compares = len(self.posteriors) > 1
         figures = ["spectra", *["galaxies", "sky"] * (not self.instrument.is_periodic)]

@@ -8,7 +8,7 @@ from functools import cache
 from pathlib import Path
 
 from simbigflow.errors import InputError
-from simbigflow.paths import UNBLINDED_FILES
+from simbigflow.paths import SUMMARY_FILES, UNBLINDED_FILES
 from simbigflow.pipeline.plan import Job, Plan
 from simbigflow.pipeline.records import MISSING
 
@@ -63,20 +63,22 @@ class Progress:
         ) + advice * bool(self.plan.downloads)
 
     def set_aside_summaries(self) -> None:
-        """Move summaries and reports that are no longer true into a folder `outdated`."""
-        plan, jobs = self.plan, [self.plan.report()]
+        """Move summaries and reports that this config does not vouch for into `outdated`."""
+        plan, report = self.plan, Path(self.plan.paths.report(""))
+        files = [] if self._is_true(plan.report()) else list(report.glob("*.*"))
         for folder in Path(plan.paths.inference("_", 0, "")).parent.parent.glob("*/kmax-*"):
             name, k_max = folder.parent.name, folder.name.removeprefix("kmax-")
-            if name in dict(plan.posteriors) or set(name.split("+")) <= set(plan.statistics):
-                jobs.append(plan.summary(name, k_max))
-        for job in jobs:
-            with suppress(InputError):
-                if self.fault(job) in (None, MISSING):
-                    continue
-            beside = (Path(job.outputs[0]).with_name(name) for name in UNBLINDED_FILES)
-            for file in filter(Path.exists, (*map(Path, job.outputs), *beside)):
-                (file.parent / "outdated").mkdir(exist_ok=True)
-                file.replace(file.parent / "outdated" / file.name)
+            is_known = name in dict(plan.posteriors) or {*name.split("+")} <= {*plan.statistics}
+            if not (is_known and self._is_true(plan.summary(name, k_max))):
+                files += [folder / name for name in SUMMARY_FILES + UNBLINDED_FILES]
+        for file in filter(Path.exists, files):
+            (file.parent / "outdated").mkdir(exist_ok=True)
+            file.replace(file.parent / "outdated" / file.name)
+
+    def _is_true(self, job: Job) -> bool:
+        with suppress(InputError):
+            return self.fault(job) is None
+        return False
 
     def verdict(self, analysis: str, k_max: str) -> str | None:
         """That of a finished posterior, unless something behind it has changed since."""

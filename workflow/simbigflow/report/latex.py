@@ -41,10 +41,12 @@ def summary_tabular(posterior: Posterior, summary: pd.DataFrame) -> str:
     heading = "blinded: half the 68\\% width" if posterior.blind else "median and 68\\% interval"
     notes = [f"Verdict: {posterior.verdict.outcome}."]
     notes += ["From approximate simulations."] * posterior.approximate
+    notes += [f"Later prior: {name} {prior}." for name, prior in posterior.later.items()]
+    footer = [rf"\multicolumn{{3}}{{l}}{{{_escaped(note)}}} \\" for note in notes]
     return "\n".join(
         [
             r"\begin{tabular}{lcl}", r"\hline", rf"parameter & {heading} & \\", r"\hline", *lines,
-            r"\hline", rf"\multicolumn{{3}}{{l}}{{{' '.join(notes)}}} \\", r"\end{tabular}", "",
+            r"\hline", *footer, r"\end{tabular}", "",
         ]
     )  # fmt: skip
 

@@ -14,7 +14,7 @@ from simbigflow.parameters import Parameters, Prior, names_of, priors_of
 from simbigflow.standard import STANDARD, stated
 from simbigflow.store import Metadata, PathLike, read_columns, read_metadata
 from simbigflow.validation.observation_tests import NO_MOCK_TESTS, like_the_mocks, remarks
-from simbigflow.validation.prior_spread import PriorSpread, prior_spreads
+from simbigflow.validation.prior_spread import MEASURED, PriorSpread, prior_spreads
 from simbigflow.validation.verdict import Verdict
 
 __all__ = ["Posterior", "read_posterior"]
@@ -103,9 +103,14 @@ class Posterior:
 
     @cached_property
     def remarks(self) -> dict[str, str]:
-        set_later = [name for name, prior in self.later.items() if not prior.is_range]
-        found = remarks(self.samples, self.spreads, self.blind)
-        return found | dict.fromkeys(set_later, "set by a later prior")
+        """Why an interval says more of the priors than of the data."""
+        with_later = prior_spreads(self.priors, self.redshift, self.later) if self.later else {}
+        set_later = {
+            name: "set by the later priors"
+            for name, spread in with_later.items()
+            if spread.sigma > 0 and spread.narrowing(self.samples[name]) > MEASURED
+        }
+        return set_later | remarks(self.samples, self.spreads, self.blind)
 
     def quantiles(
         self, name: str, shares: Sequence[float], weights: np.ndarray | None = None

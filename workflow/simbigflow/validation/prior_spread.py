@@ -7,6 +7,7 @@ import numpy as np
 from scipy.stats import qmc
 
 from simbigflow.derived import derive
+from simbigflow.later_priors import LaterPrior
 from simbigflow.parameters import Prior
 from simbigflow.validation.coverage import CENTRAL_68
 
@@ -48,18 +49,27 @@ class PriorSpread:
 
 
 def prior_spreads(
-    priors: Mapping[str, Prior], redshift: float | None = None
+    priors: Mapping[str, Prior],
+    redshift: float | None = None,
+    later: Mapping[str, LaterPrior] | None = None,
 ) -> dict[str, PriorSpread]:
-    """Of each free parameter, and of each derived one that varies."""
+    """Of each free parameter, and of each derived one that varies. `later` priors reweight them."""
     grids = {
         name: np.array([prior.quantile(share) for share in _SHARES])
         for name, prior in priors.items()
     }
-    points = qmc.Sobol(len(grids), rng=0).random(2**13).T
+    points = qmc.Sobol(len(grids), rng=0).random(2**17 if later else 2**13).T
     draws = {
         name: np.interp(at, _SHARES, grids[name]) for name, at in zip(grids, points, strict=True)
     }
-    grids |= {
-        name: np.quantile(values, _SHARES) for name, values in derive(draws, redshift).items()
-    }
+    derived = derive(draws, redshift)
+    grids |= {name: np.quantile(values, _SHARES) for name, values in derived.items()}
+    if later:
+        draws |= derived
+        factors = [prior.weight(draws[name]) for name, prior in later.items() if name in draws]
+        weights = np.prod([np.ones(points.shape[1]), *factors], axis=0) + 1e-300
+        grids = {
+            name: np.quantile(values, _SHARES, method="inverted_cdf", weights=weights)
+            for name, values in draws.items()
+        }
     return {name: PriorSpread(grid) for name, grid in grids.items() if np.ptp(grid) > 1e-9}
