@@ -8,7 +8,7 @@ run: install
 	.venv/bin/snakemake --cores $(CORES) $(ARGS)
 
 test: install
-	.venv/bin/pytest $(ARGS)
+	.venv/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 test-slow: install
 	.venv/bin/pytest -m slow $(ARGS)

@@ -29,7 +29,7 @@ def main():
         ("all", mocks),
         ("CMASS density", mocks[mocks.nbar.between(2.5e-4, 4.5e-4)]),
     ):
-        print(f"{label}: {len(rows)} mocks, {rows.flagged.mean():.1%} flagged by the guard")
+        print(f"{label}: {len(rows)} mocks, {rows.flagged.mean():.1%} flagged as unlike the rest")
         print(coverage_table(rows)[COLUMNS].head(5).round(4).to_string(index=False))
 
 
