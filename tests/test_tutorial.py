@@ -96,23 +96,25 @@ def test_each_variant_has_what_a_paper_needs(tutorial, name, tmp_path):
 
 def files_with_values(folder, results):
     """Those under `folder` that hold a quantile or a sample of the posteriors in `results`."""
-    numbers, texts = [], []
+    numbers, intervals = set(), set()
     for name in ANALYSES:
         own = results / f"inference/{name}/kmax-0.25"
         lines = pd.read_csv(own / "summary.csv", index_col="parameter").loc[COSMOLOGY]
-        numbers += [*lines.loc[:, "median":"high_95"].to_numpy().ravel()]
-        samples = pd.read_parquet(own / "posterior.parquet")
-        texts += [repr(float(x))[:10] for x in samples[COSMOLOGY[:5]][:20].to_numpy().ravel()]
+        samples = pd.read_parquet(own / "posterior.parquet")[COSMOLOGY[:5]][:10]
+        for values in (lines.loc[:, "median":"high_95"], samples):
+            numbers |= {f"{x:.6g}" for x in values.to_numpy().ravel()}
         for line in lines.itertuples():
-            texts += [interval(line.low_68, line.median, line.high_68), f"{line.median:.3f} <span"]
-    texts += [text for x in numbers if len(text := f"{x:.6g}") > 6]
-    pattern = re.compile("|".join(rf"(?<![\d.]){re.escape(text)}" for text in texts))
+            intervals |= {interval(line.low_68, line.median, line.high_68)}
+            intervals |= {f">{line.median:.3f} <span"}
     found = set()
     for path in filter(lambda path: path.is_file(), folder.rglob("*")):
         text = path.read_bytes().decode("latin1")
+        # Tables as large as the catalogs have any six digits by chance, and predate the flow.
         if path.suffix == ".parquet" and "inference" in path.parts:
-            text += pd.read_parquet(path).to_csv(float_format=lambda x: repr(float(x)))
-        if len(set(pattern.findall(text))) > 2:  # one or two of so many may match by chance
+            text += pd.read_parquet(path).head(300).to_csv()
+        written = {f"{float(x):.6g}" for x in re.findall(r"\d+\.\d{4,}", text)}
+        hits = len(written & numbers) + sum(each in text for each in intervals)
+        if hits > 3:  # among so many numbers, a few may match by chance
             found.add(path.name)
     return found
 
