@@ -1,5 +1,6 @@
 import os
 import shutil
+from contextlib import suppress
 from dataclasses import replace
 from types import SimpleNamespace
 
@@ -55,7 +56,10 @@ def test_the_watchdog_ends_a_stuck_finder(behaviour, message, snapshot, tmp_path
         finder.run_rockstar(snapshot, tmp_path / "out/0.list", 0.5, 100, FIDUCIAL)
     assert not list((tmp_path / "out").iterdir())
     child = int((tmp_path / "child").read_text())
-    assert not psutil.pid_exists(child) or psutil.Process(child).status() == psutil.STATUS_ZOMBIE
+    with suppress(psutil.NoSuchProcess):
+        process = psutil.Process(child)
+        psutil.wait_procs([process], timeout=1)  # a kill takes a moment
+        assert process.status() == psutil.STATUS_ZOMBIE
 
 
 @pytest.mark.parametrize("holder", ["this machine", "this SLURM job"])

@@ -112,7 +112,7 @@ def test_the_bispectrum_of_an_lpt_field_follows_tree_level_theory():
     for sign in (1, -1):
         fluctuation = window.fluctuation(BoxCatalog((start - sign * first - 3 / 7 * second) % 1000))
         found, p0 = bispectrum(fluctuation, 0.095), theory.power
-        k1, k2, k3 = found.labels.values()
+        k1, k2, k3 = (found.labels[name] for name in ("k1", "k2", "k3"))
         # A lattice has no shot noise, so what was subtracted for it goes back.
         nbar = 64**3 / 1e9
         measured = power(fluctuation, 0.095, SHELL_WIDTH * np.arange(8)).vectors["p0"]

@@ -84,7 +84,8 @@ def test_the_box_fills_the_whole_survey(cmass_like, omega_m, random_views):
     share = np.histogram2d((ra + 25) % 360, dec, edges)[0] / len(ra)
     shells = np.linspace(0.45, 0.6, 6)
     volumes = np.diff(FlatLambdaCDM(100, omega_m).comoving_volume(shells).value)
-    expected = 6e-4 * share[..., None] * volumes * cmass_like.area / (4 * np.pi)
+    density = 6e-4 * (1 - survey.failure_rate)
+    expected = density * share[..., None] * volumes * cmass_like.area / (4 * np.pi)
     sample = np.column_stack([(catalog.ra + 25) % 360, catalog.dec, catalog.z])
     found = np.histogramdd(sample, [*edges, shells])[0]
     assert np.abs((found - expected) / np.sqrt(expected)).max() < 4.5
