@@ -141,11 +141,11 @@ def test_a_posterior_against_the_priors_edge_is_not_tested(low, rng):
 def test_what_is_not_measured_is_said_and_a_sharp_peak_near_an_edge_passes(rng):
     found = posterior(h=rng.uniform(0.5, 0.9, 5000), omega_m=rng.normal(0.49, 0.002, 5000))
     verdict = verdict_on(found, challenge(rng))
-    assert verdict.outcome == "passed" and "not measured: h." in verdict.notes
+    assert verdict.outcome == "passed" and "Not measured: h." in verdict.notes
 
 
 def test_real_data_pass_only_where_the_built_in_simulation_is_proved(rng):
     real, mocks = replace(posterior(), approximate=True), challenge(rng)
     assert headline(mocks, of=real).startswith("Passed")
-    for beyond in ({"k_max": 0.5}, {"vectors": ["p0", "b0"]}):
+    for beyond in ({"k_max": 0.5}, {"ranges": {"p0": [0, 0.25], "b0": [0, 0.25]}}):
         assert headline(mocks, of=replace(real, **beyond)) == "Not tested: built-in simulation."
