@@ -158,5 +158,5 @@ downloads: { catalog: null, footprint: null, vetoes: null, cosmologies: null }
 
 # Without these, both are made again in memory where needed. Either can still be a target.
 keep:
-  halos: false  # of the built-in simulation, 30 MB a box; halo files are always converted once
+  halos: false  # of the built-in simulation, 45 MB a box; halo files are always converted once
   catalogs: false  # about 3 MB a mock

@@ -2,6 +2,7 @@
 
 from dataclasses import replace
 
+import matplotlib.pyplot as plt
 import numpy as np
 import pytest
 import yaml
@@ -201,6 +202,7 @@ def test_a_blinded_corner_does_not_depend_on_where_the_posterior_is(model, folde
         samples = posterior.samples | {"omega_m": posterior.samples["omega_m"] + shift}
         figure = corner_figure(replace(posterior, samples=samples, truth={}, blind=blind))
         figure.canvas.draw()
+        plt.close(figure)
         return np.array(figure.canvas.buffer_rgba(), float)
 
     assert np.abs(pixels(0, True) - pixels(0.05, True)).max() < 8
