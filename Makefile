@@ -11,7 +11,7 @@ test: install
 	.venv/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 test-slow: install
-	.venv/bin/pytest -m slow $(ARGS)
+	.venv/bin/pytest --numprocesses 2 -m slow $(ARGS)
 
 # As root, with Debian's slurmctld, slurmd, slurm-client, munge and iproute2 installed.
 test-slurm: install

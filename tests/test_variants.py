@@ -202,8 +202,9 @@ def test_a_blinded_corner_does_not_depend_on_where_the_posterior_is(model, folde
         samples = posterior.samples | {"omega_m": posterior.samples["omega_m"] + shift}
         figure = corner_figure(replace(posterior, samples=samples, truth={}, blind=blind))
         figure.canvas.draw()
+        drawn = np.array(figure.canvas.buffer_rgba(), float)
         plt.close(figure)
-        return np.array(figure.canvas.buffer_rgba(), float)
+        return drawn
 
     assert np.abs(pixels(0, True) - pixels(0.05, True)).max() < 8
     assert np.abs(pixels(0, False) - pixels(0.05, False)).max() > 200
