@@ -161,7 +161,8 @@ def test_a_lower_min_galaxies_measures_only_the_boxes_that_it_admits(run):
 
 EDITS = [
     {"seed": 2}, {"k_max": [0.2]}, {"priors": {"share": [0.2, 0.6]}}, {"priors": {"A_shot": 0}},
-    {"analyses": ["power", "power+skew"]}, {"measurement": {"min_galaxies": 1000}},
+    {"analyses": ["power", "power+skew"]},
+    {"measurement": {"min_galaxies": 900}, "observation": {"mock": {"share": 1}}},
     {"training": {"simulations": 4}}, {"training": {"draws": 3}}, {"keep": {"catalogs": True}},
 ]  # fmt: skip
 
