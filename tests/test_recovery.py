@@ -28,9 +28,12 @@ def test_runs_killed_at_ten_moments_resume_to_the_same_table(tmp_path):
     for moment in (np.arange(10) + np.random.default_rng(1).random(10)) / 10:
         for folder in (workflow.results, tmp_path / ".snakemake"):
             shutil.rmtree(folder)
-        process = start(workflow)
-        time.sleep(0.9 * moment * duration)
-        interrupted += process.poll() is None
+        process, began = start(workflow), time.monotonic()
+        try:
+            process.wait(0.9 * moment * duration)
+            duration = time.monotonic() - began  # the machine has become less busy
+        except subprocess.TimeoutExpired:
+            interrupted += 1
         kill_with_its_jobs(process)
         workflow.run(workflow.target(TABLE))
         pd.testing.assert_frame_equal(
