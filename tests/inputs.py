@@ -1,4 +1,4 @@
-"""Input files in the layouts that Quijote and BOSS use."""
+"""Input files in the layouts that Quijote, BOSS and DESI use."""
 
 import h5py
 import hdf5plugin
@@ -6,7 +6,8 @@ import numpy as np
 from astropy.table import Table
 
 from helpers import scattered_catalog
-from simbigflow.survey.collisions import collided
+from simbigflow.cosmology import distance
+from simbigflow.survey.collisions import collided, inherited_weights
 from simbigflow.survey.mangle import write_polygons
 from simbigflow.survey.sky import Cuts, directions
 
@@ -89,3 +90,57 @@ def write_boss(folder, galaxies=20_000):
         table[f"WEIGHT_{name}"] = 1 + (rng.random(len(table)) < share).astype(np.float32)
     table.write(folder / "galaxy_DR12v5_CMASS_South.fits.gz")
     return table
+
+
+DESI_PATCH = Cuts((-8, 8), (-8, 8), (0.4, 1.1))
+
+
+def desi_coverage(ra, dec):
+    """A disc with a hole. In its west, where there is one tile, the completeness is 0.7."""
+    vectors = directions(ra, dec)
+    inside = directions(0, 0) @ vectors > np.cos(np.radians(7))
+    inside &= directions(2, 1) @ vectors < np.cos(np.radians(1))
+    return inside * np.where(ra > 180, 0.7, 1.0)
+
+
+def write_desi(folder, targets=40_000, files=4, cap="SGC", sky=None):
+    """LRG files with the names and columns of DESI's DR1 (desidatamodel), on 150 square degrees.
+
+    `sky` is a catalog that fills DESI_PATCH; by default it is unclustered, with a falling n(z).
+    Of the pairs within 100 arcseconds, 30% lose a member, whose weight goes to its neighbour. The
+    randoms are even on the sky, carry the completeness in WEIGHT, and copy the galaxies' redshifts.
+    """
+    rng = np.random.default_rng(0)
+    folder.mkdir(parents=True, exist_ok=True)
+    if sky is None:
+        sky = scattered_catalog(DESI_PATCH, targets, rng)
+    sky = sky.select(rng.random(len(sky)) < desi_coverage(sky.ra, sky.dec))
+    lost = collided(sky.ra, sky.dec, 100, 0.3, rng)
+    galaxies, inherited = sky.select(~lost), inherited_weights(sky.ra, sky.dec, lost)
+    edges = np.linspace(*DESI_PATCH.z, 71)
+    volumes = (
+        np.diff(distance(0.315, edges) ** 3) / 3 * np.pi * np.radians(1) ** 2 * (49 * 0.85 - 1)
+    )
+    density = np.histogram(galaxies.z, edges)[0] / volumes
+
+    def write(name, ra, dec, rows, factor):
+        completeness, z = desi_coverage(ra, dec), galaxies.z[rows].astype(float)
+        nx = density[DESI_PATCH.shell(z, 70)] * completeness
+        columns = {
+            "TARGETID": np.arange(len(z)), "RA": ra.astype(float), "DEC": dec.astype(float),
+            "NTILE": np.where(completeness < 1, 1, 3), "PHOTSYS": np.full(len(z), "S"),
+            "FRAC_TLOBS_TILES": np.ones(len(z)), "Z": z,
+            "WEIGHT": factor * inherited[rows].astype(float) / inherited.mean(),
+            "WEIGHT_COMP": inherited[rows].astype(float), "WEIGHT_SYS": np.ones(len(z)),
+            "WEIGHT_ZFAIL": np.ones(len(z)), "NX": nx, "WEIGHT_FKP": 1 / (1 + 1e4 * nx),
+        }  # fmt: skip
+        table = Table(columns, units={"RA": "deg", "DEC": "deg"}, meta={"EXTNAME": "LSS"})
+        table.write(folder / f"LRG_{cap}_{name}.fits")
+
+    write("clustering.dat", galaxies.ra, galaxies.dec, np.arange(len(galaxies)), 1)
+    for number in range(files):
+        ra, dec = DESI_PATCH.scatter(10 * len(galaxies), rng)
+        seen = desi_coverage(ra, dec)
+        rows = rng.integers(len(galaxies), size=np.count_nonzero(seen))
+        write(f"{number}_clustering.ran", ra[seen > 0], dec[seen > 0], rows, seen[seen > 0])
+    return folder

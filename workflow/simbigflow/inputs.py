@@ -15,7 +15,15 @@ import pyarrow.parquet as pq
 from simbigflow.errors import InputError, reading
 from simbigflow.store import PathLike
 
-__all__ = ["ending", "is_parquet", "open_text", "read_numbers", "read_other_numbers", "require"]
+__all__ = [
+    "ending",
+    "is_fits",
+    "is_parquet",
+    "open_text",
+    "read_numbers",
+    "read_other_numbers",
+    "require",
+]
 
 MAX_TEXT_BYTES = 4e9
 _WORDS = r"(peculiar|physical|proper|[ ,-])*"
@@ -38,6 +46,12 @@ def ending(path: PathLike) -> str:
 
 def is_parquet(path: PathLike) -> bool:
     return ending(path) in (".parquet", ".pq")
+
+
+def is_fits(path: PathLike) -> bool:
+    """By its first bytes, which are unpacked if its name says so."""
+    with reading(path), pa.input_stream(os.fspath(path)) as content:
+        return content.read(9) == b"SIMPLE  ="
 
 
 def open_text(path: PathLike) -> TextIO:
@@ -71,7 +85,7 @@ def _read_columns(
     with reading(path):
         if Path(path).stat().st_size == 0:
             raise InputError(f"{path}: the file is empty")
-        if ending(path) in (".fits", ".fit"):
+        if ending(path) in (".fits", ".fit") or is_fits(path):
             return _read_fits(path, required, optional)
         if not is_parquet(path):
             return _read_text(path, required, optional)

@@ -9,13 +9,12 @@ from pathlib import Path
 import numpy as np
 
 from simbigflow.config.sections import Config
-from simbigflow.cosmology import FIDUCIAL
 from simbigflow.forward.suites import highest_k, k_limit
 from simbigflow.halos.sources import HaloSource
 from simbigflow.seeds import Seeds
 from simbigflow.statistics.fkp import AnyWindow
 from simbigflow.statistics.periodic import BoxWindow
-from simbigflow.statistics.window import Window, shell_count, shell_randoms
+from simbigflow.statistics.window import Window, shell_randoms
 from simbigflow.store import PathLike
 from simbigflow.survey.catalog import Catalog
 from simbigflow.survey.footprint import write_builtin_masks
@@ -25,6 +24,7 @@ from simbigflow.survey.observed import read_observed
 from simbigflow.survey.overlap import least_overlap
 from simbigflow.survey.periodic import BoxSurvey
 from simbigflow.survey.placement import SIMBIG_PLACEMENT, Placement
+from simbigflow.survey.radial import radial_selection
 
 __all__ = ["Instrument"]
 
@@ -110,18 +110,12 @@ class Instrument:
             return BoxSurvey(source.redshift, own.random_views)
         return SkySurvey(
             self.geometry, self.placement(source.box_size), own.collision_arcsec,
-            own.collision_rate, own.random_views, self._selection() if own.match_nz else None,
+            own.collision_rate, own.random_views, self._selection(),
             own.failure_rate, self.failure_weights,
         )  # fmt: skip
 
-    def _selection(self) -> np.ndarray:
-        """The real n(z) over its peak. It is smoothed, so that real structure is not copied."""
-        from scipy.signal import savgol_filter
-
-        catalog, cuts = self.observed, self.config.cuts
-        shells = shell_count(cuts)
-        counts = np.bincount(cuts.shell(catalog.z, shells), catalog.weight, minlength=shells)
-        nbar = counts / cuts.shell_volumes(shells, FIDUCIAL.omega_m)
-        span = min(shells, 15)
-        smooth = np.maximum(savgol_filter(nbar, span, min(2, span - 1)), 0)
-        return smooth / smooth.max()
+    def _selection(self) -> np.ndarray | None:
+        if self.geometry.traced:
+            return np.array(self.geometry.traced.selection)
+        wanted = self.config.survey.match_nz
+        return radial_selection(self.observed, self.config.cuts) if wanted else None

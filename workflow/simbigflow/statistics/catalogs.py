@@ -10,20 +10,17 @@ from simbigflow.errors import InputError
 from simbigflow.inputs import require
 from simbigflow.statistics.fkp import Fluctuation, Points, fkp_weight
 from simbigflow.statistics.mesh import Mesh
-from simbigflow.statistics.window import shell_count
 from simbigflow.store import PathLike
+from simbigflow.survey.area import AREA_PAIRS, MIN_AREA_RANDOMS, effective_area
 from simbigflow.survey.catalog import Catalog, read_sky_table
-from simbigflow.survey.collisions import close_pairs
 from simbigflow.survey.filling import Filling, thinned
-from simbigflow.survey.pair_step import separations
+from simbigflow.survey.radial import shell_count
 from simbigflow.survey.rows import check_repeats, check_weights, could_be_radians
 from simbigflow.survey.sky import Cuts
 
 __all__ = ["effective_area", "fluctuation_of", "read_fluctuation"]
 
 _MAX_OUTSIDE = 0.02  # share of the galaxies
-_AREA_PAIRS = 200_000
-_MIN_AREA_RANDOMS = 1000
 _NBAR_WARNED, _NBAR_REFUSED = 1.03, 1.15  # factors from the randoms' density, besides its noise
 
 
@@ -106,8 +103,8 @@ def _check_nbar(
     galaxies: Catalog, randoms: Catalog, nbar: tuple[np.ndarray, np.ndarray], omega_m: float
 ) -> None:
     """P0 is inversely proportional to the randoms' nbar, so hold that against their density."""
-    sample = thinned(randoms, 2 * _AREA_PAIRS)
-    if len(np.unique(sample.dec)) < _MIN_AREA_RANDOMS:
+    sample = thinned(randoms, 2 * AREA_PAIRS)
+    if len(np.unique(sample.dec)) < MIN_AREA_RANDOMS:
         return
     weights = sample.weight * (galaxies.weight.sum() / sample.weight.sum())
     measured = np.average(_estimate_nbar(galaxies, sample, weights, omega_m)[1], weights=weights)
@@ -146,27 +143,6 @@ def fluctuation_of(
         galaxies.weight * fkp_weight(galaxy_nbar),
         Points(random_positions), random_weights, random_nbar * fkp_weight(random_nbar),
     )  # fmt: skip
-
-
-def effective_area(randoms: Catalog) -> float:
-    """(integral of c)^2 / integral of c^2 in steradians, for randoms of surface density c.
-
-    It comes from the number of close pairs, extrapolated to zero separation so that edges and
-    holes do not count. It is good to about 3% for a mask like CMASS's, with its many small holes.
-    """
-    sky, place = np.unique(randoms.ra + 1j * randoms.dec, return_inverse=True)
-    if len(sky) < _MIN_AREA_RANDOMS:
-        raise InputError("under 1,000 randoms are too few to give the area: name an nbar column")
-    wanted = min(_AREA_PAIRS, len(sky) / 2)
-    arcsec = 0.2
-    while len(pairs := close_pairs(sky.real, sky.imag, arcsec)) < wanted:
-        arcsec *= min(1.1 * np.sqrt(wanted / (len(pairs) + 1)), 30)
-    reach = separations(sky.real, sky.imag, pairs) / arcsec
-    weight = np.bincount(place, randoms.weight)
-    # This kernel has mean 1 over the disc, and is blind to a loss of pairs that grows with reach.
-    at_zero = np.sum(weight[pairs].prod(axis=1) * (9 - 12 * reach))
-    all_pairs = (weight.sum() ** 2 - np.sum(weight**2)) / 2
-    return float(all_pairs * np.pi * np.radians(arcsec / 3600) ** 2 / at_zero)
 
 
 def _estimate_nbar(

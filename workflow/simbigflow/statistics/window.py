@@ -4,6 +4,7 @@ Each catalog needs randoms that follow its own n(z). Weighting the shells gives 
 part of the cost of painting millions of points again.
 """
 
+from collections.abc import Iterable
 from dataclasses import asdict, dataclass
 from typing import Self
 
@@ -17,16 +18,12 @@ from simbigflow.statistics.fkp import PROBES, Fluctuation, Points, fkp_weight
 from simbigflow.statistics.mesh import Mesh
 from simbigflow.survey.catalog import Catalog
 from simbigflow.survey.geometry import Geometry
+from simbigflow.survey.radial import shell_count
 from simbigflow.survey.sky import Cuts, angles, directions
 
 __all__ = ["Window", "shell_count", "shell_randoms"]
 
-SHELL_WIDTH = 0.005  # in redshift
-_NUMBERS = ("k_max", "area", "omega_m", "counts", "completeness", "unevenness")
-
-
-def shell_count(cuts: Cuts) -> int:
-    return max(1, round((cuts.z[1] - cuts.z[0]) / SHELL_WIDTH))
+_NUMBERS = ("k_max", "area", "omega_m", "completeness", "unevenness")
 
 
 def shell_randoms(
@@ -46,7 +43,8 @@ def shell_randoms(
 class Window:
     """Shell s adds values[starts[s]:starts[s + 1]] to those `nodes` of a flattened field.
 
-    Each shell has `counts` randoms. `area` is in steradians, and `omega_m` gives the distances.
+    Each shell has `counts` randoms; if they are weighted, (sum of w)^2 / sum of w^2, which gives
+    their shot noise. `area` is in steradians, and `omega_m` gives the distances.
     `completeness` is the mean of the completeness c over the randoms, and `unevenness` is
     <c^2> / <c>^2 over them.
     """
@@ -56,7 +54,7 @@ class Window:
     cuts: Cuts
     area: float
     omega_m: float
-    counts: int
+    counts: int | np.ndarray
     starts: np.ndarray
     nodes: np.ndarray
     values: np.ndarray
@@ -70,20 +68,67 @@ class Window:
     ) -> Self:
         """Paint the result of `shell_randoms` on a mesh that serves up to `k_max`."""
         mesh = Mesh.around(randoms.reshape(3, -1), k_max)
+        shells = ((shell, np.ones(shell.shape[1])) for shell in randoms.swapaxes(0, 1))
+        probes = randoms[:, :, : PROBES // randoms.shape[1] + 1].reshape(3, -1)
+        return cls._painted(mesh, k_max, geometry, omega_m, randoms.shape[2], shells, probes)
+
+    @classmethod
+    def from_catalog(
+        cls,
+        randoms: Catalog,
+        geometry: Geometry,
+        omega_m: float,
+        k_max: float,
+        rng: np.random.Generator,
+    ) -> Self:
+        """The same for a survey's own `randoms`, which must fill every shell of the cuts.
+
+        Each keeps its direction, weight and shell. Its distance within the shell is drawn anew:
+        redshifts copied from the real galaxies would share their structure, but not a mock's.
+        """
+        count = shell_count(geometry.cuts)
+        cubes = distance(omega_m, geometry.cuts.shell_edges(count)) ** 3
+        shell = geometry.cuts.shell(randoms.z, count).astype(np.int16)
+        members = np.split(np.argsort(shell, kind="stable"), np.cumsum(np.bincount(shell))[:-1])
+        shells, probes = [], []
+        for near, far, rows in zip(cubes[:-1], cubes[1:], members, strict=True):
+            radius = np.cbrt(rng.uniform(near, far, len(rows))).astype(np.float32)
+            positions = radius * directions(randoms.ra[rows], randoms.dec[rows])
+            weight = randoms.weight[rows].astype(float)
+            shells.append((positions, (weight * (weight.sum() / (weight @ weight))).astype("f4")))
+            probes.append(
+                positions[:, rng.choice(len(rows), PROBES // count + 1, p=weight / weight.sum())]
+            )
+        mesh = Mesh.around(np.hstack([positions for positions, _ in shells]), k_max)
+        counts = np.array([weight.sum(dtype=float) for _, weight in shells])
+        progress = tqdm(shells, desc="window", unit="shell")
+        return cls._painted(mesh, k_max, geometry, omega_m, counts, progress, np.hstack(probes))
+
+    @classmethod
+    def _painted(
+        cls,
+        mesh: Mesh,
+        k_max: float,
+        geometry: Geometry,
+        omega_m: float,
+        counts: int | np.ndarray,
+        shells: Iterable[tuple[np.ndarray, np.ndarray]],
+        probes: np.ndarray,
+    ) -> Self:
         field, nodes, values = mesh.zeros(), [], []
-        for shell in randoms.swapaxes(0, 1):
-            mesh.paint(field, shell, np.ones(shell.shape[1]))
+        for positions, weights in shells:
+            mesh.paint(field, positions, weights)
             nodes.append(np.flatnonzero(field != 0).astype(np.uint32))
             values.append(field.ravel()[nodes[-1]])
             field.ravel()[nodes[-1]] = 0
         starts = np.cumsum([0, *map(len, nodes)])
-        probes = randoms[:, :, : PROBES // len(nodes) + 1].reshape(3, -1)
         chance = geometry.completeness(*angles(probes.astype(float)))
         chance = chance[chance > 0]  # rounding moves a few points over an edge
+        completeness = geometry.traced.completeness if geometry.traced else float(chance.mean())
         return cls(
-            mesh, k_max, geometry.cuts, geometry.area, omega_m, randoms.shape[2],
+            mesh, k_max, geometry.cuts, geometry.area, omega_m, counts,
             starts, np.concatenate(nodes), np.concatenate(values), probes,
-            float(chance.mean()), float(np.mean(chance**2) / chance.mean() ** 2),
+            completeness, float(np.mean(chance**2) / chance.mean() ** 2),
         )  # fmt: skip
 
     @property
@@ -126,6 +171,7 @@ class Window:
         arrays = {name: getattr(self, name) for name in ("starts", "nodes", "values", "probes")}
         about = {name: getattr(self, name) for name in _NUMBERS}
         about |= {"mesh": asdict(self.mesh), "cuts": asdict(self.cuts)}
+        about["counts"] = np.asarray(self.counts).tolist()
         store.write_arrays(path, arrays, "window", about)
 
     @classmethod
@@ -136,6 +182,8 @@ class Window:
             key: tuple(v) if isinstance(v, list) else v for key, v in about["mesh"].items()
         }
         stored: store.Metadata = arrays | {name: about[name] for name in _NUMBERS if name in about}
+        counts = about["counts"]
+        stored["counts"] = np.array(counts) if isinstance(counts, list) else counts
         return cls(mesh=Mesh(**mesh), cuts=Cuts(**about["cuts"]), **stored)
 
 

@@ -13,6 +13,7 @@ import numpy as np
 
 from simbigflow.seeds import Seeds
 from simbigflow.survey.catalog import Catalog
+from simbigflow.survey.sky import western_edge
 
 __all__ = ["Filling", "Region", "thinned"]
 
@@ -72,7 +73,7 @@ class Filling:
 
     def __init__(self, galaxies: Catalog, randoms: Catalog) -> None:
         galaxies, randoms = thinned(galaxies), thinned(randoms)
-        west = _western_edge(randoms.ra)
+        west = western_edge(randoms.ra)
         self._galaxies, self._randoms = _Counts(galaxies, west), _Counts(randoms, west)
 
     def on_sky(self) -> Region | None:
@@ -224,13 +225,6 @@ def _is_rounding(width: float, ordered: np.ndarray) -> bool:
     """Whether a gap of this width is just the last decimal of the `ordered` values."""
     steps = np.diff(ordered)
     return bool(np.count_nonzero(steps) > 10 and width < 1.5 * np.median(steps[steps > 0]))
-
-
-def _western_edge(ra: np.ndarray) -> float:
-    """An RA in the widest range without points, at which to cut the circle open."""
-    filled = np.flatnonzero(np.bincount(ra.astype(np.intp) % 360))
-    gaps = np.diff(filled, append=filled[0] + 360)
-    return float(filled[gaps.argmax()] + (gaps.max() + 1) / 2) % 360
 
 
 def _place(spans: Mapping[str, tuple[float, float]]) -> str:

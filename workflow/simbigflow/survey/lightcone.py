@@ -8,7 +8,7 @@ from simbigflow.galaxies.catalog import Galaxies
 from simbigflow.survey.placement import Placement
 from simbigflow.survey.sky import Cuts, angles
 
-__all__ = ["project"]
+__all__ = ["images", "project"]
 
 _BLOCK = 70.0  # Mpc/h; the images that can matter are listed once for each block of the box
 
@@ -21,6 +21,23 @@ def project(
     Distance gives the redshift in the simulation's `cosmology`, and the radial velocity adds
     (1 + z) v / c. All galaxies are at the box's one epoch.
     """
+    vectors, z, source = images(galaxies, cosmology, placement, cuts)
+    ra, dec = angles(vectors)
+    inside = np.flatnonzero(cuts.holds(ra, dec, z))
+    return ra[inside], dec[inside], z[inside], source[inside]
+
+
+def images(
+    galaxies: Galaxies,
+    cosmology: Cosmology,
+    placement: Placement,
+    cuts: Cuts,
+    shell: tuple[float, float] = (0, np.inf),
+) -> tuple[np.ndarray, np.ndarray, np.ndarray]:
+    """True position (3 x N, Mpc/h), observed z and index of the images in the cuts, and some more.
+
+    Those whose distance is outside `shell` may be left out.
+    """
     speed = np.sqrt(np.einsum("ij,ij->i", galaxies.velocity, galaxies.velocity).max(initial=0))
     doppler = min(speed / SPEED_OF_LIGHT, 0.5)
     z_near = max((1 + cuts.z[0]) / (1 + doppler) - 1, 0)
@@ -28,24 +45,22 @@ def project(
     distances = cosmology.distance(z_grid)
     near, far = float(cosmology.distance(z_near)), distances[-1]
     redshifts = np.interp(np.linspace(0, far, len(z_grid)), distances, z_grid)
+    shell = max(shell[0], near), min(shell[1], far)
 
     box = galaxies.box_size
     blocks = int(np.ceil(box / _BLOCK))
     offsets = placement.image_offsets(box, far)
     middle = placement.rotation @ np.full(3, box / 2)
-    offsets = offsets[_may_touch(offsets + middle, box, cuts, near, far)]
+    offsets = offsets[_may_touch(offsets + middle, box, cuts, *shell)]
     centres = (np.indices((blocks,) * 3).reshape(3, -1).T + 0.5) * (box / blocks)
     seen = (centres @ placement.rotation.T)[:, None] + offsets
-    touches = _may_touch(seen.reshape(-1, 3), box / blocks, cuts, near, far).reshape(seen.shape[:2])
+    touches = _may_touch(seen.reshape(-1, 3), box / blocks, cuts, *shell).reshape(seen.shape[:2])
 
-    vectors, z, source = _images(
+    return _images(
         galaxies.position, galaxies.velocity, box, blocks, placement.rotation,
         np.append(0, np.cumsum(touches.sum(axis=1))), offsets[np.nonzero(touches)[1]],
         redshifts, far, cuts.z[0], cuts.z[1],
     )  # fmt: skip
-    ra, dec = angles(vectors)
-    inside = np.flatnonzero(cuts.holds(ra, dec, z))
-    return ra[inside], dec[inside], z[inside], source[inside]
 
 
 def _may_touch(centres: np.ndarray, side: float, cuts: Cuts, near: float, far: float) -> np.ndarray:

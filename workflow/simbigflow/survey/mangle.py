@@ -136,7 +136,7 @@ def _read_fits(path: PathLike) -> Polygons:
         if table is None or not names >= {"XCAPS", "CMCAPS", "NCAPS"}:
             raise InputError(
                 f"{path}: has no table of mangle polygons (XCAPS, CMCAPS and NCAPS); "
-                "HEALPix maps are not read"
+                "a HEALPix map is known by PIXTYPE or NSIDE in its header"
             )
         try:
             columns = {name: np.array(table.data[name]) for name in names}

@@ -19,6 +19,7 @@ __all__ = ["Mask"]
 # in sin(Dec), or 0.09 x 0.03 degrees at the equator.
 LEVEL = 12
 STEPS = 2**LEVEL
+_WHOLE_SKY = Polygons(np.empty((0, 4)), np.zeros(2, np.int64), np.ones(1), np.zeros(1, np.int64))
 
 
 @dataclass(frozen=True)
@@ -38,12 +39,13 @@ class Mask:
     weights: np.ndarray
 
     @classmethod
-    def from_files(cls, footprint: PathLike, vetoes: Sequence[PathLike], cuts: Cuts) -> Self:
+    def from_files(cls, footprint: PathLike | None, vetoes: Sequence[PathLike], cuts: Cuts) -> Self:
+        """Without a `footprint`, it is the whole sky."""
         window = _window(cuts)
         cells, members, caps, counts, weights = [], [], [], [], []
         kept = 0
         for number, path in enumerate(tqdm([footprint, *vetoes], desc="masks", unit="file")):
-            for polygons in read_polygons(path):
+            for polygons in read_polygons(path) if path else [_WHOLE_SKY]:
                 cell, polygon = _touched_cells(polygons, window)
                 used = np.bincount(polygon, minlength=len(polygons.weight)) > 0
                 cells.append(cell)

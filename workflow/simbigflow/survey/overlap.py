@@ -8,11 +8,13 @@ from simbigflow.survey.geometry import Geometry
 from simbigflow.survey.placement import SIMBIG_PLACEMENT, Placement
 from simbigflow.survey.sky import angles, directions
 
-__all__ = ["least_overlap", "overlap"]
+__all__ = ["least_overlap", "needed_box_size", "overlap"]
 
 _POINTS = 1500
 _TRIALS = 400
+_MAX_OVERLAP = 0.05
 _WORTHWHILE = 0.02  # SimBIG's own placement stays unless another gains this share of the survey
+_SMALLEST_BOX, _BOX_STEP = 500, 125  # Mpc/h
 _NEIGHBOURS = np.array([m for m in np.ndindex(5, 5, 5) if m != (2, 2, 2)]) - 2
 
 
@@ -50,9 +52,24 @@ def least_overlap(geometry: Geometry, box_size: float) -> Placement:
 
     probe = _Probe(geometry, box_size)
     to_beat = probe.overlap(SIMBIG_PLACEMENT.rotation) - _WORTHWHILE
-    volume = geometry.area * geometry.cuts.shell_volumes(1, FIDUCIAL.omega_m)[0]
-    if to_beat < 0 or volume > 3 * box_size**3:
+    if to_beat < 0 or _volume(geometry) > 3 * box_size**3:
         return SIMBIG_PLACEMENT
     rotations = Rotation.random(_TRIALS, rng=Seeds(0).stream("rotations")).as_matrix()
     best = min(rotations, key=probe.overlap)
     return Placement(best, np.zeros(3)) if probe.overlap(best) < to_beat else SIMBIG_PLACEMENT
+
+
+def needed_box_size(geometry: Geometry, largest: float = 2000) -> float:
+    """The least side (Mpc/h) of a box of which at most 5% of the survey sees a part twice.
+
+    It is a multiple of 125 from 500, in the fiducial cosmology; `largest` if no smaller one does.
+    """
+    least = max(np.ceil(np.cbrt(_volume(geometry)) / _BOX_STEP) * _BOX_STEP, _SMALLEST_BOX)
+    for side in np.arange(least, largest, _BOX_STEP).tolist():
+        if overlap(geometry, side, least_overlap(geometry, side).rotation) <= _MAX_OVERLAP:
+            return side
+    return float(largest)
+
+
+def _volume(geometry: Geometry) -> float:
+    return float(geometry.area * geometry.cuts.shell_volumes(1, FIDUCIAL.omega_m)[0])

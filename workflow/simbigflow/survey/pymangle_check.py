@@ -14,6 +14,7 @@ from simbigflow.inputs import open_text
 from simbigflow.seeds import Seeds
 from simbigflow.store import PathLike
 from simbigflow.survey.geometry import Geometry
+from simbigflow.survey.healpix import is_healpix
 
 __all__ = ["compare_with_pymangle"]
 
@@ -25,6 +26,9 @@ def compare_with_pymangle(
     geometry: Geometry, footprint: PathLike, vetoes: Sequence[PathLike]
 ) -> str:
     """Raise unless both give the same weight at random points; return a line for the log."""
+    if geometry.mask is None or is_healpix(footprint):
+        return "the footprint is no mangle file, so the masks were not compared with pymangle"
+    vetoes = [path for path in vetoes if not is_healpix(path)]
     ra, dec = geometry.bounds.scatter(_POINTS, Seeds(0).stream("crosscheck"))
     expected = np.ones(_POINTS)
     for number, path in enumerate([footprint, *vetoes]):

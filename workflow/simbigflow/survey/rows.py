@@ -30,7 +30,7 @@ def check_repeats(path: PathLike, catalog: Catalog) -> None:
         ra, dec = repeats[:1].view(np.float32)
         raise InputError(
             f"{path}: {len(repeats):,} rows ({len(repeats) / len(codes):.1%}) repeat the RA and "
-            f"DEC of another, such as {ra:.5f}, {dec:.5f}: keep one row for each galaxy, with "
+            f"DEC of another, such as {ra:.5f}, {dec:.5f}: keep one row for each object, with "
             "angles to 4 decimals or more"
         )
 

@@ -7,7 +7,7 @@ import numpy as np
 from simbigflow.cosmology import distance
 from simbigflow.errors import InputError
 
-__all__ = ["Cuts", "angles", "directions"]
+__all__ = ["Cuts", "angles", "directions", "western_edge"]
 
 
 def directions(ra: np.ndarray, dec: np.ndarray) -> np.ndarray:
@@ -23,6 +23,13 @@ def angles(vectors: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
     ra = np.degrees(np.arctan2(y, x))
     ra[ra < 0] += 360
     return ra, np.degrees(np.arctan2(z, np.sqrt(x * x + y * y)))
+
+
+def western_edge(ra: np.ndarray) -> float:
+    """An RA in the widest range without points, at which to cut the circle open."""
+    filled = np.flatnonzero(np.bincount(ra.astype(np.intp) % 360))
+    gaps = np.diff(filled, append=filled[0] + 360)
+    return float(filled[gaps.argmax()] + (gaps.max() + 1) / 2) % 360
 
 
 @dataclass(frozen=True)
@@ -63,6 +70,23 @@ class Cuts:
 
     def holds(self, ra: np.ndarray, dec: np.ndarray, z: np.ndarray) -> np.ndarray:
         return self.holds_sky(ra, dec) & (z >= self.z[0]) & (z <= self.z[1])
+
+    def around(self, ra: np.ndarray, dec: np.ndarray, margin: float) -> "Cuts | None":
+        """The same, narrowed to `margin` degrees round these points; None if all are outside."""
+        in_ra = margin / np.cos(np.radians(np.minimum(np.abs(dec) + margin, 90)))
+        in_ra = np.minimum(in_ra, 180)
+        if not (near := self.holds_sky(ra, dec, in_ra, margin)).any():
+            return None
+        ra, dec, in_ra = ra[near], dec[near], in_ra[near]
+        south, north = max(dec.min() - margin, self.dec[0]), min(dec.max() + margin, self.dec[1])
+        spare = 360 - self.ra_span
+        origin = self.ra[0] if spare else western_edge(ra)
+        east = (ra - origin + spare / 2) % 360 - spare / 2
+        low, high = (east - in_ra).min(), (east + in_ra).max()
+        span = self.ra
+        if low > -spare and high < 360:
+            span = float(origin + max(low, 0)), float(origin + min(high, self.ra_span))
+        return Cuts(span, (float(south), float(north)), self.z)
 
     def shell_edges(self, shells: int) -> np.ndarray:
         return np.linspace(*self.z, shells + 1)
