@@ -33,7 +33,7 @@ def counts(catalog, z, half):
 
 
 def main():
-    survey = SkySurvey(Geometry(CUTS, CUTS, None, 1, CUTS.solid_angle), SIMBIG_PLACEMENT)
+    survey = SkySurvey(Geometry.of_cuts(CUTS), SIMBIG_PLACEMENT)
     values = FIDUCIAL.values() | CMASS_HOD
     hosts = [Hosts(BuiltinSource(redshift=z).halos(0, values)) for z in REDSHIFTS]
     ratios = []

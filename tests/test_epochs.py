@@ -24,11 +24,7 @@ CUTS = Cuts((-15, 15), (-15, 15), (0.4, 0.7))
 REDSHIFTS = (0.45, 0.55, 0.65)
 
 
-def bare(cuts):
-    return Geometry(cuts, cuts, None, 1.0, cuts.solid_angle)
-
-
-SURVEY = SkySurvey(bare(CUTS), SIMBIG_PLACEMENT, 0, 0, failure_rate=0)
+SURVEY = SkySurvey(Geometry.of_cuts(CUTS), SIMBIG_PLACEMENT, 0, 0, failure_rate=0)
 
 
 def coasting(halos, z):
@@ -103,9 +99,9 @@ def test_a_parameter_runs_with_redshift():
 
 
 def test_the_box_follows_from_the_survey():
-    assert needed_box_size(bare(Cuts((0, 5), (0, 5), (0.45, 0.5)))) == 500
-    assert needed_box_size(bare(Cuts((0, 180), (0, 60), (0.4, 1.1)))) == 2000
-    geometry = bare(CUTS)
+    assert needed_box_size(Geometry.of_cuts(Cuts((0, 5), (0, 5), (0.45, 0.5)))) == 500
+    assert needed_box_size(Geometry.of_cuts(Cuts((0, 180), (0, 60), (0.4, 1.1)))) == 2000
+    geometry = Geometry.of_cuts(CUTS)
     side = needed_box_size(geometry)
     galaxies = as_galaxies(np.random.default_rng(0).uniform(0, side, (50_000, 3)), side)
     survey = replace(SURVEY, placement=least_overlap(geometry, side))

@@ -188,15 +188,20 @@ def test_galaxies_must_match_their_randoms(change, cause, geometry, tmp_path):
             read_observed(path, [], geometry, 0)
 
 
-@pytest.mark.parametrize(("arcsec", "rate"), [(62, 0.45), (140, 0.2), (90, 0)])
-def test_a_loss_of_close_pairs_is_measured(arcsec, rate):
+@pytest.mark.parametrize(
+    ("arcsec", "rate", "tapered"),
+    [(62, 0.45, False), (140, 0.2, False), (150, 0.7, True), (90, 0, False)],
+)
+def test_a_loss_of_close_pairs_is_measured(arcsec, rate, tapered):
     rng = np.random.default_rng(0)
     catalog = scattered_catalog(CUTS, 120_000, rng)
-    catalog = catalog.select(~collided(catalog.ra, catalog.dec, arcsec, rate, rng))
-    found = PairLoss.measure(catalog)
-    assert found.rate == pytest.approx(rate, abs=0.04)
-    assert not rate or found.arcsec == pytest.approx(arcsec, abs=3)
-    assert PairLoss.measure(catalog, arcsec).rate == pytest.approx(rate, abs=0.04)
+    catalog = catalog.select(~collided(catalog.ra, catalog.dec, arcsec, rate, rng, tapered))
+    # A taper is smooth, so clustering can partly stand in for it.
+    found, wanted = PairLoss.measure(catalog), pytest.approx(rate, abs=0.08 if tapered else 0.04)
+    assert found.rate == wanted
+    assert found.tapered == tapered
+    assert not rate or found.arcsec == pytest.approx(arcsec, abs=10 if tapered else 3)
+    assert PairLoss.measure(catalog, arcsec).rate == wanted
 
 
 def test_the_measured_loss_of_cmass_is_that_of_its_fibers(public_data):

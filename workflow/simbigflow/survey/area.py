@@ -4,8 +4,7 @@ import numpy as np
 
 from simbigflow.errors import InputError
 from simbigflow.survey.catalog import Catalog
-from simbigflow.survey.collisions import close_pairs
-from simbigflow.survey.pair_step import separations
+from simbigflow.survey.collisions import close_pairs, separations
 
 __all__ = ["AREA_PAIRS", "MIN_AREA_RANDOMS", "effective_area"]
 

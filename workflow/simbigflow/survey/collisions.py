@@ -5,15 +5,24 @@ import numpy as np
 from simbigflow.compiled import kernel
 from simbigflow.survey.sky import directions
 
-__all__ = ["close_pairs", "collided", "inherited_weights"]
+__all__ = ["close_pairs", "collided", "inherited_weights", "separations"]
 
 
 def collided(
-    ra: np.ndarray, dec: np.ndarray, arcsec: float, rate: float, rng: np.random.Generator
+    ra: np.ndarray,
+    dec: np.ndarray,
+    arcsec: float,
+    rate: float,
+    rng: np.random.Generator,
+    tapered: bool = False,
 ) -> np.ndarray:
-    """Which galaxies are lost when a share `rate` of all close pairs lose one member at random."""
+    """Which galaxies are lost when a share `rate` of all close pairs lose one member at random.
+
+    If `tapered`, the share falls evenly from `rate` at no angle to 0 at `arcsec`.
+    """
     pairs = close_pairs(ra, dec, arcsec)
-    pairs = pairs[rng.random(len(pairs)) < rate]
+    chance = rate * (1 - separations(ra, dec, pairs) / arcsec) if tapered else rate
+    pairs = pairs[rng.random(len(pairs)) < chance]
     lost = np.zeros(len(ra), dtype=bool)
     lost[pairs[np.arange(len(pairs)), rng.integers(2, size=len(pairs))]] = True
     return lost
@@ -30,7 +39,9 @@ def inherited_weights(ra: np.ndarray, dec: np.ndarray, failed: np.ndarray) -> np
     if count == 0:
         return np.ones(0, np.float32)
     tree = KDTree(points[~failed], leafsize=64, balanced_tree=False, compact_nodes=False)
-    return 1 + np.bincount(tree.query(points[failed])[1], minlength=count).astype(np.float32)
+    # Asked in strips of Dec, the tree stays in the cache.
+    asked = points[failed][np.argsort(360 * np.floor(dec[failed]) + ra[failed])]
+    return 1 + np.bincount(tree.query(asked)[1], minlength=count).astype(np.float32)
 
 
 def close_pairs(ra: np.ndarray, dec: np.ndarray, arcsec: float) -> np.ndarray:
@@ -45,6 +56,12 @@ def close_pairs(ra: np.ndarray, dec: np.ndarray, arcsec: float) -> np.ndarray:
     pairs = order[_sweep(key[order], points.T.take(order, axis=0), chord)]
     codes = np.sort(pairs.min(axis=1) * len(key) + pairs.max(axis=1))
     return np.column_stack(np.divmod(codes, len(key)))
+
+
+def separations(ra: np.ndarray, dec: np.ndarray, pairs: np.ndarray) -> np.ndarray:
+    """The chord of each of the `pairs` (N x 2 indices), in arcsec."""
+    first, second = (directions(ra[end].astype(float), dec[end].astype(float)) for end in pairs.T)
+    return np.degrees(np.linalg.norm(first - second, axis=0)) * 3600
 
 
 @kernel

@@ -68,6 +68,11 @@ class Geometry:
         found = cls(cuts, bounds, None, 1.0, 0, (footprint, completeness), traced)
         return found._with_area("survey.randoms: their footprint")
 
+    @classmethod
+    def of_cuts(cls, cuts: Cuts) -> Self:
+        """All of the sky inside them."""
+        return cls(cuts, cuts, None, 1.0, cuts.solid_angle)
+
     def _with_area(self, subject: str) -> Self:
         rng, shares = Seeds(0).stream("area"), []
         for _ in range(50):

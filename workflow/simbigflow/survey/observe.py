@@ -33,8 +33,8 @@ class SkySurvey:
     """The default rates are those of BOSS CMASS.
 
     `selection`, if given, is the chance of keeping a galaxy in equal steps of the z cuts. With
-    `failure_weights`, the nearest neighbour of a redshift failure takes its weight. With a
-    `mean_weight`, so does that of every lost galaxy, and the weights are scaled to that mean.
+    `failure_weights`, the nearest neighbour of a redshift failure takes its weight. `tapered` and
+    `mean_weight` are as in `PairLoss`.
     """
 
     version: ClassVar[int] = 2
@@ -46,6 +46,7 @@ class SkySurvey:
     selection: np.ndarray | None = None
     failure_rate: float = 0.015
     failure_weights: bool = False
+    tapered: bool = False
     mean_weight: float | None = None
 
     def observe(self, galaxies: Galaxies, cosmology: Cosmology, seeds: Seeds) -> Catalog:
@@ -96,7 +97,7 @@ class SkySurvey:
         targets = np.flatnonzero(seeds.stream("completeness").random(len(z)) < chance)
         lost = collided(
             ra[targets], dec[targets], self.collision_arcsec, self.collision_rate,
-            seeds.stream("collisions"),
+            seeds.stream("collisions"), self.tapered,
         )  # fmt: skip
         kept = targets[~lost]
         failed = seeds.stream("failures").random(len(kept)) < self.failure_rate

@@ -5,21 +5,14 @@ from typing import Self
 
 import numpy as np
 
-from simbigflow.survey.collisions import close_pairs
-from simbigflow.survey.sky import directions
+from simbigflow.survey.collisions import close_pairs, separations
 
-__all__ = ["PairStep", "separations"]
+__all__ = ["PairStep"]
 
 # In collision radii. The gap between them allows for rounded positions.
 _INSIDE, _OUTSIDE = (0.55, 0.98), (1.02, 1.7)
 _SURVIVING = np.linspace(0, 3, 601)[1:]
 _SLOPES = np.linspace(-1.8, 0.2, 81)
-
-
-def separations(ra: np.ndarray, dec: np.ndarray, pairs: np.ndarray) -> np.ndarray:
-    """The chord of each of the `pairs` (N x 2 indices), in arcsec."""
-    first, second = (directions(ra[end].astype(float), dec[end].astype(float)) for end in pairs.T)
-    return np.degrees(np.linalg.norm(first - second, axis=0)) * 3600
 
 
 @dataclass(frozen=True)

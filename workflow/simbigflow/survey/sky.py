@@ -80,7 +80,7 @@ class Cuts:
         ra, dec, in_ra = ra[near], dec[near], in_ra[near]
         south, north = max(dec.min() - margin, self.dec[0]), min(dec.max() + margin, self.dec[1])
         spare = 360 - self.ra_span
-        origin = self.ra[0] if spare else western_edge(ra)
+        origin = self.ra[0] if spare else western_edge(ra) - 360
         east = (ra - origin + spare / 2) % 360 - spare / 2
         low, high = (east - in_ra).min(), (east + in_ra).max()
         span = self.ra
