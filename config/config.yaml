@@ -23,10 +23,11 @@ statistics:
 # Your own HODs, as NAME: {file: FILE.py}. A suite takes one with `occupation: NAME`.
 occupations: {}
 
-# Folders that paths below can name as {quijote_dir}, {boss_dir} and {abacus_dir}.
+# Folders that paths below can name as {quijote_dir}, {boss_dir}, {abacus_dir} and {desi_dir}.
 quijote_dir: null
 boss_dir: null
 abacus_dir: null
+desi_dir: null
 
 # [low, high] is uniform; [low, high, sigma] is a Gaussian about the middle; a number is fixed.
 # With halo files, add w0, wa, m_nu or any other column of their cosmologies to infer it too.
@@ -50,18 +51,26 @@ priors:
   A_shot: [-10000.0, 10000.0]  # (Mpc/h)^3, added to P0
 
 training:
-  halos: builtin  # the approximate built-in simulation, or a path with {sim} in it
+  halos: builtin  # the approximate built-in simulation, nbody, or a path with {sim} in it
+  nbody: null  # for `halos: nbody`: {particles, mesh, steps, linking_length, device}; docs/nbody.md
   snapshot: null  # a folder with {sim} in it, for Rockstar to search where a box has no halo file
   cosmologies: null  # for halo files: a table of their parameters, a row for each simulation
   simulations: 76  # how many, or a list of numbers and ranges such as [0-99, 250]
   skip: []  # numbers and ranges to leave out
   draws: 12  # HODs for each simulation
   occupation: zheng07
-  box_size: 1000
-  redshift: 0.5
-  min_mass: 0  # for halo files: lighter halos are dropped
+  box_size: auto  # 1000 or, where we simulate it and the survey is larger, up to 2000
+  redshift: 0.5  # or a list, for a lightcone; halo files then have {z} or {epoch} in their paths
+  epochs: []  # what {epoch} stands for at each redshift, such as snapshots' numbers
+  running: []  # on a lightcone, the HOD's parameters that change with redshift
+  min_mass: 0  # for halo files and nbody: lighter halos are dropped
+
+# A few better boxes, such as {halos: nbody, simulations: 100, draws: 12}, with the keys of `training`.
+# The flow learns on training, is corrected on these, and is tested on those of them that it never saw.
+correction: null
 
 # Suites that test the posterior. Each has a name, the keys of `training` and its own `priors`.
+# `paired_with: NAME` gives a simulated one the initial phases of the test suite of that name.
 test_suites:
   - name: other_hod
     halos: builtin
@@ -114,16 +123,19 @@ observation:
     A_shot: 0.0
 
 survey:
-  geometry: sky  # or box: the whole periodic box, which uses only random_views below
+  geometry: sky  # or box: the whole periodic box, which uses only these two:
+  random_views: true  # shift and turn the box anew for every draw
+  fiducial_distances: false  # stretch the box as measurement.fiducial_omega_m does the sky
   cuts:
     ra: [-25, 28]  # east from the first value
     dec: [-6, 90]
     z: [0.45, 0.6]
-  footprint: builtin  # made up to resemble CMASS South, vetoes included; or a mangle file
-  vetoes: []  # mangle files
+  footprint: builtin  # made up to resemble CMASS South, vetoes included; or a file, as below
+  vetoes: []  # mangle files or HEALPix maps
+  randoms: []  # in place of those two: files with RA, DEC and Z; * is allowed
+  random_weights: []  # their columns that multiply to the weight
   placement: auto  # how the box is turned: auto, simbig, or {rotation: 3 x 3, translation: 3}
-  random_views: true  # shift and turn the box anew for every draw
-  collision_arcsec: 62
+  collision_arcsec: 62  # this and the next may be `measured`, on the real catalog
   collision_rate: 0.45  # the share of close pairs that lose a member
   failure_rate: 0.015  # the share of the rest whose redshift fails
   # Whether a failure's nearest neighbour takes its weight, as it must if it does in the real
@@ -151,7 +163,6 @@ inference:
 validation:
   samples: 500  # for each test mock
   predictive: { simulations: 3, draws: 6 }  # new mocks at draws from the posterior
-  builtin_k_max: 0.25  # the limit on k_max for real data with the built-in simulation
 
 # For each kind of input, the web folder from which a missing file of that name is fetched.
 downloads: { catalog: null, footprint: null, vetoes: null, cosmologies: null }

@@ -14,6 +14,7 @@ priors:
 training:
   simulations: 448
   draws: 12
+  box_size: 1000
 
 observation:
   catalog: "{boss_dir}/galaxy_DR12v5_CMASS_South.fits.gz"

@@ -17,7 +17,7 @@ if workflow.is_main_process:
 
 wildcard_constraints:
     sim=r"0|[1-9]\d*",
-    suite="|".join(PLAN.suite_names),
+    suite="|".join(map(re.escape, dict.fromkeys([*PLAN.suite_names, *PLAN.epochs]))),
     statistics=JOINED,
     analysis="|".join([JOINED, *(re.escape(each.name) for each in PLAN.config.analyses)]),
     k_max=r"\d+\.?\d*",

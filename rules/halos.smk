@@ -1,5 +1,5 @@
 rule halos:
-    """Convert one box's halo file, or run the built-in simulation."""
+    """Convert one box's halo file, or simulate it."""
     input:
         inputs_of("halos"),
     output:
@@ -13,7 +13,7 @@ rule halos:
     conda:
         "../envs/main.yaml"
     resources:
-        **needs("halos", lambda wildcards: box_volume(wildcards.suite)),
+        **halo_needs(),
         one_at_a_time=on_cluster,
     script:
         "../workflow/scripts/job.py"

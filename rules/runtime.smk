@@ -5,6 +5,7 @@ import math
 import filelock
 import yaml
 
+from simbigflow.halos.resolution import Resolution
 from simbigflow.pipeline.logs import trouble_in
 from simbigflow.workdir import prepare_environment
 
@@ -15,14 +16,15 @@ for folder in (ROOT, workflow.basedir):
 LOCK = filelock.FileLock(f"{PATHS.root}/.lock", timeout=0)
 prepare_environment(PLAN.made_with.versions)
 
-# Unlike --resources, these reach the nodes. One Rockstar can take all of a machine's memory.
-for name in {"one_at_a_time", "rockstar"} - set(workflow.resource_settings.resources):
+# Unlike --resources, these reach the nodes. One Rockstar or N-body run can fill the memory.
+for name in {"one_at_a_time", "rockstar", "nbody"} - set(workflow.resource_settings.resources):
     workflow.register_resource(name, 1)
 
 
 resource_scopes:
     one_at_a_time="local",
     rockstar="local",
+    nbody="local",
 
 
 def on_cluster(wildcards=None):
@@ -33,15 +35,17 @@ def on_cluster(wildcards=None):
 def box_group(suite, sim):
     """Each suite has groups of its own, so that each asks only for its own memory.
 
-    A box goes alone if it failed before or waits for Rockstar, so that it holds up no other.
+    A box goes alone if it failed before, waits for Rockstar or is an N-body run.
     """
     if not on_cluster():
         return None
+    suite = PLAN.epochs[suite].owner if suite in PLAN.epochs else suite
     sizes = workflow.group_settings.group_components
     sizes.setdefault(f"boxes_{suite}", sizes.get("boxes", 10**6))  # a node keeps its boxes together
     logs = (PATHS.log(f"{stage}/{suite}/{sim}") for stage in ("halos", "catalogs", "measure"))
     alone = workflow.is_main_process and ((suite, sim) in WAITING or any(map(trouble_in, logs)))
-    return f"box_{suite}_{sim}" if alone else f"boxes_{suite}"
+    is_nbody = suite in PLAN.suites and PLAN.suites[suite].settings.halos == ("nbody",)
+    return f"box_{suite}_{sim}" if alone or is_nbody else f"boxes_{suite}"
 
 
 WAITING = set(PLAN.snapshots.values())
@@ -78,7 +82,31 @@ def waiting_box(wildcards):
 
 
 def box_volume(suite):
-    return (PLAN.suites[suite].source.box_size / 1000) ** 3 if suite in PLAN.suites else 1
+    own = PLAN.made_with.suites.get(suite)
+    return (own.source.box_size / 1000) ** 3 * (1 + len(own.epochs)) / 2 if own else 1
+
+
+def halo_needs():
+    """An N-body box asks by its own size; locally it runs alone, unless told otherwise."""
+    usual = needs("halos", lambda wildcards: box_volume(wildcards.suite))
+    dear = needs("nbody", lambda wildcards: nbody_of(wildcards).bytes / Resolution().bytes, least=0.1)
+
+    def amount(key):
+        def for_job(wildcards, attempt):
+            own = nbody_of(wildcards)
+            longer = max(own.steps / Resolution.steps, 1) if own and key == "runtime" else 1
+            return math.ceil((dear if own else usual)[key](wildcards, attempt) * longer)
+
+        return for_job
+
+    return {key: amount(key) for key in usual} | {
+        "nbody": lambda wildcards: int(bool(nbody_of(wildcards))),
+        "gpu": lambda wildcards: int(getattr(nbody_of(wildcards), "device", "cpu") != "cpu"),
+    }
+
+
+def nbody_of(wildcards):
+    return getattr(PLAN.epochs[wildcards.suite].source, "resolution", None)
 
 
 def measuring_needs(suite, mocks):

@@ -4,6 +4,7 @@
 # For 1024^3 particles, at 97 bytes each and with a limit of 12 hours; scaled to the snapshot's.
 rockstar: { mem_mb: 120000, runtime: 780 }
 halos: { mem_mb: 3000, runtime: 2 }
+nbody: { mem_mb: 16000, runtime: 45 }  # for 512^3 particles on a 1024^3 mesh; scaled to the suite's
 geometry: { mem_mb: 4000, runtime: 20 }
 placement: { mem_mb: 1000, runtime: 5 }
 window: { mem_mb: 2000, runtime: 5 }

@@ -13,6 +13,7 @@ from simbigflow.parameters import Parameter, Prior
 
 __all__ = [
     "COSMOLOGICAL",
+    "CRITICAL_DENSITY",
     "EXTENSIONS",
     "FIDUCIAL",
     "GRAVITY",
@@ -182,14 +183,13 @@ class Cosmology:
         return float(self.omega_m * (1 + z) ** 3 / self.expansion_rate(z) ** 2)
 
     def growth(self, z: float) -> float:
-        """The linear growth factor, 1 today (Heath 1977). It holds for LCDM only."""
+        """The linear growth factor D, 1 today."""
+        return float(self.growth_and_rate(z)[0])
 
-        def unscaled(z: float) -> float:
-            a = (np.arange(4000) + 0.5) / 4000 / (1 + z)
-            integral = np.mean((a * expansion_rate(self.omega_m, 1 / a - 1)) ** -3) / (1 + z)
-            return float(expansion_rate(self.omega_m, z) * integral)
-
-        return unscaled(z) / unscaled(0)
+    def growth_and_rate(self, z: ArrayLike) -> tuple[np.ndarray, np.ndarray]:
+        """D and f = dlnD / dlna, for z < 100, smooth dark energy and massless neutrinos."""
+        growth, rate = _growth(self)(-np.log1p(z))
+        return np.exp(growth - _growth(self)(0)[0]), rate
 
     def velocity_per_distance(self, z: float) -> float:
         """aH, in km/s per comoving Mpc/h."""
@@ -203,6 +203,21 @@ class Cosmology:
     def virial_radius(self, mass: np.ndarray, z: float) -> np.ndarray:
         """In comoving Mpc/h."""
         return np.cbrt(mass * (3 / (4 * np.pi * self.virial_overdensity(z) * self.matter_density)))
+
+
+@lru_cache(maxsize=16)
+def _growth(c: Cosmology) -> Any:
+    """ln D and f as a function of ln a, from the growth equation (Linder & Jenkins 2003)."""
+    from scipy.integrate import solve_ivp
+
+    def slopes(log_a: float, state: np.ndarray) -> tuple[float, float]:
+        a, rate = np.exp(log_a), state[1]
+        w = c.w0 + c.wa * (1 - a)
+        dark = (1 - c.omega_m) * a ** (-3 * (c.w0 + c.wa)) * np.exp(-3 * c.wa * (1 - a))
+        matter = c.omega_m / (c.omega_m + dark)
+        return rate, 1.5 * matter - rate**2 - (0.5 - 1.5 * w * (1 - matter)) * rate
+
+    return solve_ivp(slopes, (-9, 0), (0, 1), dense_output=True, rtol=1e-8, atol=1e-10).sol
 
 
 @lru_cache(maxsize=16)

@@ -13,7 +13,7 @@ from pydantic import ValidationError
 
 from simbigflow.config.sections import DIRECTORIES, Config
 from simbigflow.errors import InputError, reading
-from simbigflow.halos.calibration import CALIBRATIONS
+from simbigflow.halos.sources import SIMULATED
 from simbigflow.store import PathLike
 from simbigflow.workdir import WORKFLOW
 
@@ -27,6 +27,7 @@ _PATH_KEYS = {
     "catalog",
     "footprint",
     "vetoes",
+    "randoms",
     "file",
     *DIRECTORIES,
 }
@@ -69,7 +70,7 @@ def repeatable_config(config: Config) -> str:
             return {name: located(item, name) for name, item in value.items()}
         if isinstance(value, list):
             return [located(item, key) for item in value]
-        is_path = key in _PATH_KEYS and isinstance(value, str) and value not in CALIBRATIONS
+        is_path = key in _PATH_KEYS and isinstance(value, str) and value not in SIMULATED
         if is_path and not value.startswith(tuple(f"{{{name}}}" for name in DIRECTORIES)):
             return str(Path(value).expanduser().absolute())
         return value
@@ -115,7 +116,9 @@ def _as_meant(value: Any, key: str = "") -> Any:
 
 
 def _describe(error: Mapping[str, Any]) -> str:
-    place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in error["loc"])
+    # Pydantic also names the kinds of value that it tried.
+    keys = (key for key in error["loc"] if not re.match(r"constrained-|literal\[", str(key)))
+    place = "".join(f"[{key}]" if isinstance(key, int) else f".{key}" for key in keys)
     message = error["msg"].removeprefix("Value error, ").replace("Input should", "must")
     if error["type"] == "extra_forbidden":
         message = "is not a setting"

@@ -1,7 +1,8 @@
 """The type and range of every setting. config/config.yaml gives their meanings and defaults."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
+from math import inf
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
@@ -20,6 +21,7 @@ from pydantic import (
 
 from simbigflow.errors import InputError
 from simbigflow.galaxies.occupation import OCCUPATIONS
+from simbigflow.halos.resolution import Resolution
 from simbigflow.later_priors import LaterPrior
 from simbigflow.parameters import Prior, describe_priors
 from simbigflow.statistics import BUILTIN
@@ -28,7 +30,8 @@ from simbigflow.table import Selection
 
 __all__ = ["Analysis", "Config", "Inference", "SuiteSettings"]
 
-DIRECTORIES = ("quijote_dir", "boss_dir", "abacus_dir")
+DIRECTORIES = ("quijote_dir", "boss_dir", "abacus_dir", "desi_dir")
+_SUITES = ("training", "correction", "observation", "held_out")
 # Statistics have a folder each in the results, beside these.
 _FOLDERS = {
     "benchmarks", "catalogs", "converted", "halos", "inference", "logs", "nbodykit", "records",
@@ -79,6 +82,16 @@ Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
 Name = Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")]
 Url = Annotated[str, Field(pattern="^https?://")]
 Wavenumber = Annotated[Number, Field(ge=0.02, le=2)]
+Device = Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")]
+Redshift = Annotated[Number, Field(ge=0, le=5)]
+Redshifts = Annotated[
+    tuple[Redshift, ...],
+    Field(min_length=1, max_length=20),
+    BeforeValidator(_listed, json_schema_input_type=float | list[float]),
+]
+Texts = Annotated[
+    tuple[Text, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])
+]
 Vector = tuple[Number, Number, Number]
 Priors = dict[
     Name,
@@ -127,25 +140,35 @@ class Statistics(Section):
     skew: Skew
 
 
+class NBody(Section):
+    """Without `particles` there is about one per (Mpc/h)^3; without `mesh`, it is twice as fine."""
+
+    particles: Whole | None = Field(None, ge=16, le=1600, multiple_of=2)
+    mesh: Whole | None = Field(None, ge=16, le=4096, multiple_of=2)
+    steps: Whole = Field(Resolution.steps, ge=1, le=1000)
+    linking_length: Number = Field(Resolution.linking_length, ge=0.1, le=0.3)
+    device: Device = "cpu"
+
+
 class SuiteSettings(Section):
-    """Where a test suite gives no `box_size`, `redshift` or `occupation`, it has training's."""
+    """Where another suite gives no box size, redshift, HOD or running, it has training's."""
 
     name: Name = "training"
-    halos: Annotated[
-        tuple[Text, ...],
-        Field(min_length=1),
-        BeforeValidator(_listed, json_schema_input_type=str | list[str]),
-    ]
+    halos: Texts = Field(min_length=1)
     snapshot: Text | None = None
     cosmologies: Text | None = None
     simulations: Simulations
     skip: Simulations = ()
     draws: Whole = Field(ge=1, le=1000)
-    box_size: Number | None = Field(None, ge=100, le=10_000)
-    redshift: Number | None = Field(None, ge=0, le=5)
+    box_size: Annotated[Number, Field(ge=100, le=10_000)] | Literal["auto"] | None = None
+    redshift: Redshifts | None = None
+    epochs: tuple[Text, ...] = ()
+    running: tuple[Name, ...] | None = None
     min_mass: Number = Field(0.0, ge=0, le=1e15)
     occupation: Name | None = None
     priors: Priors = {}
+    nbody: NBody | None = None
+    paired_with: Name | None = None
 
 
 class Analysis(Section):
@@ -184,11 +207,11 @@ class Analysis(Section):
     def is_plain(self) -> bool:
         return self.name == self.table and not (self.k_min or self.drop or self.priors)
 
-    def selection(self, k_limit: float) -> Selection:
-        """No statistic reaches past `k_limit`."""
+    def selection(self, k_limits: Mapping[str, float]) -> Selection:
+        """No statistic reaches past its entry in `k_limits`."""
         own = self.k_max if isinstance(self.k_max, dict) else {}
-        limits = {name: min(k_max, k_limit) for name, k_max in own.items()}
-        return Selection(self.k_min, tuple(sorted(self.drop)), limits)
+        held = {name: min(own.get(name, k), k) for name, k in k_limits.items() if k < inf}
+        return Selection(self.k_min, tuple(sorted(self.drop)), own | held)
 
 
 def _analysis(entry: Any) -> Any:
@@ -205,7 +228,6 @@ class Observation(Section):
 
 Longitude = Annotated[Number, Field(ge=-360, le=360)]
 Latitude = Annotated[Number, Field(ge=-90, le=90)]
-Redshift = Annotated[Number, Field(ge=0, le=5)]
 
 
 class CutSettings(Section):
@@ -224,10 +246,13 @@ class SurveySettings(Section):
     cuts: CutSettings
     footprint: Text
     vetoes: tuple[Text, ...]
+    randoms: Texts
+    random_weights: Texts
+    fiducial_distances: bool
     placement: Literal["auto", "simbig"] | OwnPlacement
     random_views: bool
-    collision_arcsec: Number = Field(ge=0, le=600)
-    collision_rate: Number = Field(ge=0, le=1)
+    collision_arcsec: Annotated[Number, Field(ge=0, le=600)] | Literal["measured"]
+    collision_rate: Annotated[Number, Field(ge=0, le=1)] | Literal["measured"]
     failure_rate: Number = Field(ge=0, le=0.5)
     failure_weights: bool | Literal["auto"]
     match_nz: bool
@@ -249,7 +274,7 @@ class Inference(Section):
     recipe: Literal["default", "paper"]
     seed: Whole | None = Field(ge=0)
     max_epochs: Whole | None = Field(ge=1)
-    device: str = Field(pattern=r"^(cpu|cuda(:\d+)?)$")
+    device: Device
     samples: Whole = Field(ge=100, le=10_000_000)
     held_out: Number = Field(gt=0, le=0.5)
     search: Search
@@ -263,7 +288,6 @@ class Predictive(Section):
 class Validation(Section):
     samples: Whole = Field(ge=100, le=100_000)
     predictive: Predictive
-    builtin_k_max: Wavenumber
 
 
 class Downloads(Section):
@@ -297,8 +321,10 @@ class Config(Section):
     quijote_dir: Text | None
     boss_dir: Text | None
     abacus_dir: Text | None
+    desi_dir: Text | None
     priors: Priors
     training: SuiteSettings
+    correction: SuiteSettings | None
     test_suites: tuple[SuiteSettings, ...]
     observation: Observation
     survey: SurveySettings
@@ -322,6 +348,14 @@ class Config(Section):
         return Cuts(**dict(self.survey.cuts))
 
     @property
+    def suites(self) -> dict[str, SuiteSettings]:
+        """Training, any correction and the test suites."""
+        better = (
+            [self.correction.model_copy(update={"name": "correction"})] if self.correction else []
+        )
+        return {each.name: each for each in (self.training, *better, *self.test_suites)}
+
+    @property
     def statistic_names(self) -> list[str]:
         return list(dict.fromkeys(name for each in self.analyses for name in each.statistics))
 
@@ -343,14 +377,20 @@ class Config(Section):
             if each.name != each.table and {*each.name.split("+")} <= known:
                 yield f"analyses: {each.name} is named after statistics, so list those in it"
         names = [suite.name for suite in self.test_suites]
-        if len({*names, "training", "observation", "held_out"}) < len(names) + 3:
-            yield "test_suites: each needs a name of its own, not training, observation or held_out"
+        if len({*names, *_SUITES}) < len(names) + len(_SUITES):
+            yield f"test_suites: each needs a name of its own, and none of {', '.join(_SUITES)}"
+        if self.correction and self.correction.priors:
+            yield "correction.priors: it must have training's, so leave these out"
         if self.training.name != "training" or None in (
             self.training.box_size,
             self.training.redshift,
         ):
             yield "training: needs box_size and redshift, and takes no name"
-        for suite in (self.training, *self.test_suites):
+        for suite in self.suites.values():
+            if suite.nbody and suite.halos != ("nbody",):
+                yield f"{suite.name}.nbody: needs `halos: nbody`"
+            if suite.paired_with and not {suite.name, suite.paired_with} <= {*names}:
+                yield f"{suite.name}.paired_with: only two test suites can be paired"
             if suite.occupation not in (None, *OCCUPATIONS, *self.occupations):
                 yield f"{suite.name}.occupation: is neither built in nor under occupations"
         own = set(self.statistics.model_extra or {})
@@ -361,8 +401,20 @@ class Config(Section):
         for name in set(self.statistic_names) - own - set(BUILTIN):
             yield f"analyses: {name} is neither one of {', '.join(BUILTIN)} nor under statistics"
         survey, real = self.survey, self.observation.catalog is not None
-        if real and survey.footprint == "builtin":
-            yield "survey.footprint: a real catalog needs its own masks, not the built-in ones"
+        if survey.randoms and (survey.footprint != "builtin" or survey.vetoes):
+            yield "survey.randoms: they stand in for footprint and vetoes, so leave those out"
+        if survey.randoms and survey.geometry == "box":
+            yield "survey.randoms: need `geometry: sky`"
+        if "measured" in (survey.collision_arcsec, survey.collision_rate) and not real:
+            yield "survey: close pairs can only be `measured` on an observation.catalog"
+        if (
+            survey.fiducial_distances
+            and survey.geometry == "box"
+            and "marked" in self.statistic_names
+        ):
+            yield "survey.fiducial_distances: marks cannot be found in a stretched box"
+        if real and survey.footprint == "builtin" and not survey.randoms:
+            yield "survey.footprint: a real catalog needs its own masks or randoms, not the built-in masks"
         if real and survey.geometry == "box":
             yield "survey.geometry: a real catalog needs `sky`"
         if survey.match_nz and not real:

@@ -1,27 +1,37 @@
 """The suites of mocks that a config describes, and the parts that they are made of."""
 
+import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
+from functools import cached_property
 from math import inf
+from statistics import fmean
 
-from simbigflow.config.sections import Analysis, Config, SuiteSettings
+from simbigflow.config.sections import Analysis, Config, NBody, SuiteSettings
 from simbigflow.cosmology import COSMOLOGICAL, LCDM
 from simbigflow.errors import InputError
+from simbigflow.forward.epochs import running
 from simbigflow.galaxies.occupation import OCCUPATIONS, Occupation, load_occupation
 from simbigflow.galaxies.populate import IN_THE_HALO
-from simbigflow.halos.calibration import CALIBRATIONS
-from simbigflow.halos.sources import BuiltinSource, FileSource, HaloSource
+from simbigflow.halos.calibration import CALIBRATIONS, FLOOR
+from simbigflow.halos.resolution import Resolution
+from simbigflow.halos.sources import SIMULATED, BuiltinSource, FileSource, HaloSource, NBodySource
+from simbigflow.halos.validated import largest_k
 from simbigflow.parameters import Parameter, Parameters, Prior, with_priors
 from simbigflow.standard import STANDARD, declare
 from simbigflow.statistics import Statistic, load_statistic
+from simbigflow.survey.pair_loss import pair_loss_k_max
+from simbigflow.table import Selection
 
 __all__ = [
     "Suite",
     "highest_k",
     "k_limit",
+    "k_limits",
     "k_max_of",
     "model_parameters",
     "options_of",
+    "selection_of",
     "statistics_of",
     "suites_of",
 ]
@@ -42,8 +52,37 @@ class Suite:
     priors: Mapping[str, Prior]
     settings: SuiteSettings
 
+    @property
+    def owner(self) -> str:
+        """The suite that this is, or is an epoch of."""
+        return self.name.partition("-z")[0]
+
     def parameters(self, statistics: Iterable[Statistic] = ()) -> Parameters:
         return model_parameters(self.source, self.occupation, statistics, self.priors)
+
+    @cached_property
+    def epochs(self) -> tuple["Suite", ...]:
+        """Itself or, for a lightcone, a suite for each redshift. `source` is then at their mean."""
+        redshifts = self.settings.redshift or ()
+        if len(redshifts) < 2 and not self.settings.epochs:
+            return (self,)
+        labels = self.settings.epochs or [""] * len(redshifts)
+        return tuple(self._at(*each) for each in zip(redshifts, labels, strict=True))
+
+    def _at(self, z: float, label: str) -> "Suite":
+        def filled(pattern: str) -> str:
+            pattern = pattern.replace("{epoch}", label)
+            return re.sub(r"\{z(?::(\.\df))?\}", lambda m: format(z, m[1] or "g"), pattern)
+
+        own, source = self.settings, replace(self.source, redshift=z)
+        if isinstance(source, FileSource):
+            source = replace(source, patterns=tuple(map(filled, source.patterns)))
+        changes = {
+            "redshift": (z,), "epochs": (), "halos": tuple(map(filled, own.halos)),
+            "snapshot": own.snapshot and filled(own.snapshot),
+        }  # fmt: skip
+        name = f"{self.name}-z{z:g}"
+        return replace(self, name=name, source=source, settings=own.model_copy(update=changes))
 
 
 def model_parameters(
@@ -59,16 +98,29 @@ def model_parameters(
     return with_priors(declared, {**priors, **own})
 
 
-def k_limit(config: Config) -> float:
-    """In h/Mpc: real data are held to where the built-in simulation is good enough."""
-    is_approximate = config.observation.catalog and _is_builtin(config.training)
-    return config.validation.builtin_k_max if is_approximate else inf
+def k_limits(config: Config, statistics: Iterable[str]) -> dict[str, float]:
+    """For each, in h/Mpc: real data are held to where the mocks are good enough."""
+    best = config.correction or config.training
+    is_held = config.observation.catalog and best.halos[0] in CALIBRATIONS
+    is_measured = "measured" in (config.survey.collision_arcsec, config.survey.collision_rate)
+    for_pairs = pair_loss_k_max(config.cuts) if is_measured else inf
+    return {name: min(largest_k(name) if is_held else inf, for_pairs) for name in statistics}
+
+
+def k_limit(config: Config, analysis: Analysis | None = None) -> float:
+    """That of the statistic that may reach furthest, in one analysis or in all."""
+    names = analysis.statistics if analysis else config.statistic_names
+    return max(k_limits(config, names).values())
+
+
+def selection_of(config: Config, analysis: Analysis) -> Selection:
+    return analysis.selection(k_limits(config, analysis.statistics))
 
 
 def k_max_of(config: Config, analysis: Analysis) -> list[float]:
     """It has a posterior for each."""
     wanted = [analysis.k_max] if isinstance(analysis.k_max, float) else config.k_max
-    return sorted({min(k_max, k_limit(config)) for k_max in wanted})
+    return sorted({min(k_max, k_limit(config, analysis)) for k_max in wanted})
 
 
 def highest_k(config: Config) -> float:
@@ -95,15 +147,19 @@ def statistics_of(config: Config) -> dict[str, Statistic]:
 
 
 def suites_of(config: Config) -> dict[str, Suite]:
-    """Training, the test suites and, unless it is real, the observation."""
+    """Training, any correction, the test suites and, unless it is real, the observation."""
     occupations = OCCUPATIONS | {
         name: load_occupation(config.path(own.file), **options_of(config, name))
         for name, own in config.occupations.items()
     }
     parts: list[Occupation | Statistic] = [*occupations.values(), *statistics_of(config).values()]
+    parts += [
+        running(occupations[_filled_in(config, each).occupation or ""], each.running or ())
+        for each in config.suites.values()
+    ]
     declared = {p.name: p for part in parts for p in part.parameters}
     suites = {}
-    for settings in (config.training, *config.test_suites):
+    for settings in config.suites.values():
         if config.abacus_dir or "{abacus_dir}" not in str(settings.halos):
             try:
                 suites[settings.name] = _suite(config, settings, occupations, declared)
@@ -114,8 +170,34 @@ def suites_of(config: Config) -> dict[str, Suite]:
     return suites
 
 
-def _is_builtin(settings: SuiteSettings) -> bool:
-    return settings.halos[0] in CALIBRATIONS
+def _filled_in(config: Config, given: SuiteSettings) -> SuiteSettings:
+    """With training's settings where it has none."""
+    training = config.training
+    usual = {
+        "box_size": training.box_size,
+        "redshift": training.redshift,
+        "occupation": training.occupation or "zheng07",
+        "running": (training.running or ()) * (len(given.redshift or training.redshift or ()) > 1),
+    }
+    return given.model_copy(update={k: v for k, v in usual.items() if getattr(given, k) is None})
+
+
+def _check_redshifts(config: Config, settings: SuiteSettings, redshifts: tuple[float, ...]) -> None:
+    low, high = config.survey.cuts.z
+    for z in redshifts if config.survey.geometry == "sky" else ():
+        if not low - MAX_REDSHIFT_GAP <= z <= high + MAX_REDSHIFT_GAP:
+            raise InputError(f"redshift: {z} is far from survey.cuts.z")
+    if settings.epochs and len(settings.epochs) != len(redshifts):
+        raise InputError("epochs: needs one label for each redshift")
+    if len(redshifts) == 1:
+        if settings.running:
+            raise InputError("running: needs a list of redshifts")
+    elif config.survey.geometry == "box" or len(set(redshifts)) < len(redshifts):
+        raise InputError("redshift: a lightcone needs different ones, and survey.geometry: sky")
+    elif settings.halos[0] not in SIMULATED:
+        for path in filter(None, (*settings.halos, settings.snapshot)):
+            if "{z" not in path and not (settings.epochs and "{epoch}" in path):
+                raise InputError(f"{path}: for a lightcone it needs {{z}}, or {{epoch}} and epochs")
 
 
 def _suite(
@@ -124,40 +206,30 @@ def _suite(
     occupations: Mapping[str, Occupation],
     declared: Parameters,
 ) -> Suite:
-    training = config.training
-    usual = {
-        "box_size": training.box_size,
-        "redshift": training.redshift,
-        "occupation": training.occupation or "zheng07",
-    }
-    settings = given.model_copy(
-        update={k: v for k, v in usual.items() if getattr(given, k) is None}
-    )
-    assert settings.box_size and settings.redshift is not None and settings.occupation
+    settings = _filled_in(config, given)
+    if not isinstance(settings.box_size, float):
+        raise InputError("box_size: only training's can be `auto`")
+    assert settings.redshift and settings.occupation
     simulations = tuple(sorted(set(settings.simulations) - set(settings.skip)))
     if not 0 < len(simulations) * settings.draws <= MAX_MOCKS:
         raise InputError(f"simulations x draws must be from 1 to {MAX_MOCKS:,}")
-    low, high = config.survey.cuts.z
-    if config.survey.geometry == "box":
-        if settings.box_size != training.box_size:
-            raise InputError("box_size: with survey.geometry: box, all must be the same")
-    elif not low - MAX_REDSHIFT_GAP <= settings.redshift <= high + MAX_REDSHIFT_GAP:
-        raise InputError(f"redshift: {settings.redshift} is far from survey.cuts.z")
+    if config.survey.geometry == "box" and settings.box_size != config.training.box_size:
+        raise InputError("box_size: with survey.geometry: box, all must be the same")
+    _check_redshifts(config, settings, settings.redshift)
 
-    occupation, box = occupations[settings.occupation], (settings.box_size, settings.redshift)
+    occupation = running(occupations[settings.occupation], settings.running or ())
+    box = settings.box_size, round(fmean(settings.redshift), 9)
     priors = config.priors | settings.priors
     of_boxes = _box_parameters(config, settings, declared)
     source: BuiltinSource | FileSource
-    if _is_builtin(settings):
-        if settings.cosmologies or settings.snapshot or settings.min_mass:
-            raise InputError("cosmologies, snapshot and min_mass need halo files here")
+    if settings.halos[0] in SIMULATED:
         if occupation.extra_columns:
             raise InputError(f"built-in halos have no column {occupation.extra_columns[0]}")
-        source = BuiltinSource(of_boxes, config.seed, settings.name, *box, settings.halos[0])
+        source = _simulated(config, settings, of_boxes, *box)
     else:
         if len(simulations) > 1 and not all("{sim" in path for path in settings.halos):
             raise InputError(
-                f"halos: must be `builtin` or have {{sim}}, but is {settings.halos[0]}"
+                f"halos: must be `builtin`, `nbody` or have {{sim}}, but is {settings.halos[0]}"
             )
         patterns = tuple(map(config.path, settings.halos))
         table = settings.cosmologies and config.path(settings.cosmologies)
@@ -167,6 +239,31 @@ def _suite(
     suite = Suite(settings.name, simulations, settings.draws, source, occupation, priors, settings)
     _check_priors(suite, declared)
     return suite
+
+
+def _simulated(
+    config: Config,
+    settings: SuiteSettings,
+    parameters: tuple[Parameter, ...],
+    box_size: float,
+    redshift: float,
+) -> BuiltinSource:
+    kind = settings.halos[0]
+    if settings.cosmologies or settings.snapshot or (settings.min_mass and kind != "nbody"):
+        raise InputError("cosmologies, snapshot and min_mass need halo files here")
+    common = (
+        parameters,
+        config.seed,
+        settings.paired_with or settings.name,
+        box_size,
+        redshift,
+        kind,
+    )
+    if kind != "nbody":
+        return BuiltinSource(*common)
+    own = settings.nbody or NBody()
+    resolution = Resolution.of_box(box_size, **own.model_dump(exclude_none=True))
+    return NBodySource(*common, resolution=resolution, min_mass=settings.min_mass or FLOOR)
 
 
 def _box_parameters(
@@ -185,7 +282,8 @@ def _box_parameters(
                 f"priors: {name} is not one of {', '.join({**STANDARD, **declared})}, nor can it "
                 "be a column of a table of cosmologies"
             )
-    if settings.name != "training" and not settings.cosmologies:
+    is_fixed = settings.name not in ("training", "correction") and not settings.cosmologies
+    if is_fixed:
         # What this suite cannot vary is as in LCDM or, for a label, unknown.
         inherited = {parameter.name for parameter in further} - set(settings.priors)
         priors = {name: prior for name, prior in priors.items() if name not in inherited}

@@ -1,17 +1,50 @@
 """The fitted constants of the built-in simulation."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
+from typing import NamedTuple
 
 import numpy as np
+from numpy.typing import ArrayLike
 
-from simbigflow.cosmology import Cosmology
+__all__ = ["CALIBRATIONS", "FLOOR", "Calibration", "Conditions", "Trend"]
 
-__all__ = ["CALIBRATIONS", "FLOOR", "Calibration"]
+PIVOT_CELLS = 6
+
+
+class Conditions(NamedTuple):
+    """What the forming of halos depends on, as logarithms that are 0 near CMASS's universe.
+
+    `amplitude` is of sigma(8 Mpc/h), `slope` of sigma(2 Mpc/h) over that, and `matter` of omega_m,
+    all at the box's redshift. Each stops at the end of the range that was fitted.
+    """
+
+    amplitude: float = 0.0
+    slope: float = 0.0
+    matter: float = 0.0
+
+    @classmethod
+    def of(cls, sigma_2: float, sigma_8: float, omega_m: float) -> "Conditions":
+        logs = np.log([sigma_8 / 0.63, sigma_2 / sigma_8 / 2.2, omega_m / 0.6])
+        return cls(*np.clip(logs, (-0.6, -0.4, -1.5), (0.5, 0.3, 0.5)).tolist())
+
+
+class Trend(NamedTuple):
+    """A number that is linear in ln(mass / 6 cells) and in each of the `Conditions`."""
+
+    usual: float
+    mass: float = 0.0
+    amplitude: float = 0.0
+    slope: float = 0.0
+    matter: float = 0.0
+
+    def at(self, conditions: Conditions, cells: ArrayLike = PIVOT_CELLS) -> np.ndarray:
+        by_conditions = float(np.dot(self[2:], conditions))
+        return self.usual + by_conditions + self.mass * np.log(np.divide(cells, PIVOT_CELLS))
 
 
 @dataclass(frozen=True)
 class Calibration:
-    """The defaults are fitted to galaxy spectra of Quijote's halos at z = 0.5 (docs/simulation.md).
+    """The defaults are fitted to Quijote's halos and to our N-body runs (docs/simulation.md).
 
     A cell holds the mass of 64 of Quijote's high-resolution particles.
     """
@@ -24,55 +57,45 @@ class Calibration:
     least_mass: float = 1.043
     # If given, halos end here instead, in Msun/h, whatever the cosmology. It is not fitted.
     floor: float | None = None
-    # The scatter of the collapse threshold over sigma(M), where sigma(M) = 1, and its slope.
-    barrier_scatter: float = 0.546
-    barrier_slope: float = 0.371
-    # Collapse is not quite universal: that scatter's powers of sigma_8 / 0.8 and omega_m / 0.3.
-    barrier_sigma_8: float = 0.707
-    barrier_omega_m: float = -0.266
-    # How many times its own volume a halo may search for free matter.
-    reach: float = 1.308
-    # The force is multiplied by exp(this x (k x cell)^2); 1/3 would undo all the mesh's smoothing.
-    sharpening: float = 0.102
-    # Velocity on scales under a cell, per axis, as a shift in redshift space over the growth rate.
-    # In Mpc/h for a halo of 4 cells, with powers of the mass, omega_m / 0.3 and sigma_8 / 0.8.
-    small_motion: float = 1.743
-    motion_slope: float = 0.052
-    motion_omega_m: float = -0.158
-    motion_sigma_8: float = 0.25
     # The correlation of concentration with the density around a halo's patch, at fixed mass.
     assembly: float = -0.058
 
+    # Halos form where delta + tidal G2 + quadratic delta^2 + noise, smoothed, is highest.
+    # ln of the noise over sigma(M), and ln of the smoothing radius over the halo's own.
+    log_scatter: Trend = Trend(-0.62, -0.078, 1.0, 0.0, -0.2)
+    log_radius: Trend = Trend(0.0)
+    tidal: Trend = Trend(0.0)
+    quadratic: Trend = Trend(0.0)
+    # ln of the further volume that a halo may search for free matter, over its own.
+    log_reach: Trend = Trend(-1.18)
+    # The force is multiplied by exp(this x (k x cell)^2); 1/3 would undo all the mesh's smoothing.
+    sharpening: Trend = Trend(0.102)
+    # The share by which a halo's velocity beyond perturbation theory is raised.
+    infall: Trend = Trend(0.0)
+    # ln of the random velocity per axis, as a shift in redshift space over the growth rate in
+    # Mpc/h, and its power of the matter density round the halo.
+    log_motion: Trend = Trend(0.575, 0.052, 0.25, 0.0, -0.2)
+    crowding: Trend = Trend(0.0)
+
     def mass_factor(self, cells: np.ndarray) -> np.ndarray:
-        return self.mass_ratio * (cells / 6) ** self.mass_slope
+        return self.mass_ratio * (cells / PIVOT_CELLS) ** self.mass_slope
 
     def least_cells(self, cell_mass: float) -> float:
         """The lightest patch to place, in cells of `cell_mass` Msun/h."""
         if self.floor is None:
             return self.least_mass
-        at_floor = 6 * (self.floor / (6 * cell_mass * self.mass_ratio)) ** (
-            1 / (1 + self.mass_slope)
-        )
-        return min(self.least_mass, at_floor)
-
-    def scatter(self, cosmology: Cosmology, sigma: float) -> float:
-        """Of the collapse threshold, over sigma(M), for a mass whose sigma(M) is `sigma`."""
-        by_sigma_8 = (cosmology.sigma_8 / 0.8) ** self.barrier_sigma_8
-        by_omega_m = (cosmology.omega_m / 0.3) ** self.barrier_omega_m
-        return self.barrier_scatter * sigma**self.barrier_slope * by_sigma_8 * by_omega_m
-
-    def motion(self, cosmology: Cosmology, cells: np.ndarray) -> np.ndarray:
-        by_omega_m = (cosmology.omega_m / 0.3) ** self.motion_omega_m
-        by_sigma_8 = (cosmology.sigma_8 / 0.8) ** self.motion_sigma_8
-        return self.small_motion * by_omega_m * by_sigma_8 * (cells / 4) ** self.motion_slope
+        over_pivot = self.floor / (PIVOT_CELLS * cell_mass * self.mass_ratio)
+        return min(self.least_mass, PIVOT_CELLS * over_pivot ** (1 / (1 + self.mass_slope)))
 
 
 # A floor that grew with omega_m would tell a flow omega_m in a way that the sky does not.
 FLOOR = 3e12  # Msun/h
 
+_USUAL = Calibration(floor=FLOOR)
+_FUZZIER = _USUAL.log_scatter._replace(usual=_USUAL.log_scatter.usual + 0.25)
 # By their names in the config. The second stands in for another halo finder, to test robustness:
 # heavier halos, with a fuzzier threshold and no assembly bias.
 CALIBRATIONS = {
-    "builtin": Calibration(floor=FLOOR),
-    "builtin_heavy": Calibration(mass_ratio=1.25, barrier_scatter=0.7, assembly=0.0, floor=FLOOR),
+    "builtin": _USUAL,
+    "builtin_heavy": replace(_USUAL, mass_ratio=1.25, log_scatter=_FUZZIER, assembly=0.0),
 }

@@ -1,11 +1,20 @@
-"""Fields on the periodic lattice of the built-in simulation."""
+"""Fields on the periodic lattice of a simulation."""
+
+from collections.abc import Sequence
 
 import ducc0
 import numpy as np
 
 from simbigflow.compiled import kernel
 
-__all__ = ["Lattice"]
+__all__ = ["Lattice", "builtin_size"]
+
+CELL = 1000 / 256  # Mpc/h
+
+
+def builtin_size(box_size: float) -> int:
+    """The built-in simulation's cells along a side of `box_size` Mpc/h."""
+    return 2 * round(box_size / CELL / 2)
 
 
 class Lattice:
@@ -52,6 +61,13 @@ class Lattice:
         """Multiply `modes` by a function of |k|, in place."""
         self._multiply(modes, modes, radial)
 
+    def shift(self, modes: np.ndarray, length: float) -> None:
+        """In place, make each cell hold what lay `length` Mpc/h further along every axis."""
+        along = np.exp(2j * np.pi * length / self.box_size * self._steps).astype(np.complex64)
+        _multiply(
+            modes, modes, self._steps, np.ones_like(self.k, np.float32), np.tile(along, (3, 1))
+        )
+
     def variance(self, power: np.ndarray) -> float:
         """The expected variance of a field with the spectrum `power`."""
         return float(np.sum(self._counts[1:] * power[1:])) / self.box_size**3
@@ -62,24 +78,30 @@ class Lattice:
         return self._transform_back()
 
     def smoothed_sum(
-        self, modes: np.ndarray, window: np.ndarray, other: np.ndarray, share: float
+        self, terms: tuple[np.ndarray, ...], shares: Sequence[float], window: np.ndarray
     ) -> np.ndarray:
-        """The field of window x (modes + share x other), valid until the next field is made."""
-        _mix(self._work, modes, other, np.float32(share), self._steps, window.astype(np.float32))
+        """The field of window x the sum of share x modes, valid until the next field is made."""
+        _mix(
+            self._work, terms, np.array(shares, np.float32), self._steps, window.astype(np.float32)
+        )
         return self._transform_back()
 
     def potential_derivative(self, modes: np.ndarray, *axes: int) -> np.ndarray:
         """A derivative of phi, where laplace(phi) has `modes`; valid until the next field."""
         return self.filtered(modes, -1 / np.maximum(self.k, self.k[1]) ** 2, *axes)
 
-    def second_order_source(self, modes: np.ndarray) -> np.ndarray:
-        """The modes of the sum over i < j of phi_ii phi_jj - phi_ij^2 (Scoccimarro 1998)."""
+    def second_order(self, modes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
+        """The modes of G2 and of delta^2, where delta = laplace(phi) has `modes`.
+
+        G2, the sum over i < j of phi_ii phi_jj - phi_ij^2, is the source of the second-order
+        displacement (Scoccimarro 1998).
+        """
         source, trace = np.zeros((2, *self._field.shape), dtype=np.float32)
         for i in range(3):
             for j in range(i + 1):
                 derivative = self.potential_derivative(modes, i, j)
                 _add_minor(source.ravel(), trace.ravel(), derivative.ravel(), i == j)
-        return self.modes(source)
+        return self.modes(source), self.modes(np.square(trace, out=trace))
 
     def _made_real(self, modes: np.ndarray) -> np.ndarray:
         """Give the plane kz = 0 the symmetry of a real field, and the field a mean of 0."""
@@ -118,17 +140,23 @@ def _multiply(
 @kernel(fastmath=True)
 def _mix(
     out: np.ndarray,
-    modes: np.ndarray,
-    other: np.ndarray,
-    share: np.float32,
+    terms: tuple[np.ndarray, ...],
+    shares: np.ndarray,
     steps: np.ndarray,
     radial: np.ndarray,
 ) -> None:
+    total = np.empty(2 * out.shape[2], np.float32)
     for i in range(out.shape[0]):
         for j in range(out.shape[1]):
+            total[:] = 0
+            for term in range(len(terms)):
+                line, share = terms[term][i, j].view(np.float32), shares[term]
+                for k in range(len(total)):
+                    total[k] += share * line[k]
             values = radial[steps[i] ** 2 + steps[j] ** 2 :]
             for k in range(out.shape[2]):
-                out[i, j, k] = (modes[i, j, k] + share * other[i, j, k]) * values[np.uint32(k * k)]
+                value = values[np.uint32(k * k)]
+                out[i, j, k] = complex(total[2 * k] * value, total[2 * k + 1] * value)
 
 
 @kernel(fastmath=True)

@@ -1,6 +1,6 @@
 """Linear theory from CAMB, and mean halo properties from colossus, at one redshift."""
 
-from functools import lru_cache
+from functools import cached_property, lru_cache
 
 import camb
 import numpy as np
@@ -10,9 +10,11 @@ from colossus.lss.mass_function import modelTinker08
 from scipy.interpolate import CubicSpline
 
 from simbigflow.cosmology import Cosmology, top_hat
+from simbigflow.halos.calibration import Conditions
 
-__all__ = ["LinearTheory"]
+__all__ = ["CONCENTRATION_SCATTER", "LinearTheory"]
 
+CONCENTRATION_SCATTER = 0.32  # in ln c
 _K = np.geomspace(1e-4, 200, 2000)
 _K_SOLVED = 2.0  # h/Mpc
 
@@ -25,6 +27,8 @@ def _transfer(c: Cosmology) -> np.ndarray:
         H0=100 * c.h, ombh2=c.omega_b * c.h**2, omch2=(c.omega_m - c.omega_b) * c.h**2,
         mnu=0, YHe=0.245,
     )  # fmt: skip
+    if not c.is_lcdm:
+        settings.set_dark_energy(c.w0, wa=c.wa, dark_energy_model="ppf")
     settings.set_matter_power([0], kmax=_K_SOLVED * c.h, silent=True)
     settings.Reion.Reionization = False
     solved = camb.get_transfer_functions(settings).get_matter_transfer_data()
@@ -56,6 +60,11 @@ class LinearTheory:
         integrand = self._power * _K**3 * top_hat(_K * radius[:, None]) ** 2
         return np.sqrt(np.trapezoid(integrand, np.log(_K)) / (2 * np.pi**2))
 
+    @cached_property
+    def conditions(self) -> Conditions:
+        sigma_2, sigma_8 = self.sigma(np.array([2.0, 8.0]))
+        return Conditions.of(sigma_2, sigma_8, self.cosmology.omega_m_at(self.z))
+
     def lagrangian_radius(self, mass: np.ndarray) -> np.ndarray:
         return np.cbrt(3 * mass / (4 * np.pi * self.cosmology.matter_density))
 
@@ -76,11 +85,13 @@ class LinearTheory:
     def concentration(self, mass: np.ndarray) -> np.ndarray:
         """The median Rvir / Rs at each virial mass (Ishiyama et al. 2021)."""
         self._tell_colossus()
-        return modelIshiyama21(mass, self.z, "vir")[0]
+        grid = np.geomspace(1e11, 1e16, 40)
+        return np.interp(mass, grid, modelIshiyama21(grid, self.z, "vir")[0])
 
     def _tell_colossus(self) -> None:
         c = self.cosmology
+        dark_energy = {} if c.is_lcdm else {"de_model": "w0wa", "w0": c.w0, "wa": c.wa}
         colossus_cosmology.setCosmology(
             "simbigflow", flat=True, H0=100 * c.h, Om0=c.omega_m, Ob0=c.omega_b,
-            sigma8=c.sigma_8, ns=c.n_s, relspecies=False, persistence="",
+            sigma8=c.sigma_8, ns=c.n_s, relspecies=False, persistence="", **dark_energy,
         )  # fmt: skip

@@ -9,9 +9,10 @@ from itertools import pairwise
 import numpy as np
 
 from simbigflow.compiled import kernel
-from simbigflow.cosmology import Cosmology
 from simbigflow.halos.calibration import Calibration
 from simbigflow.halos.lattice import Lattice
+from simbigflow.halos.linear import LinearTheory
+from simbigflow.halos.particle_mesh import density_at, force, greens_function
 
 __all__ = ["Bodies", "move"]
 
@@ -19,6 +20,7 @@ __all__ = ["Bodies", "move"]
 # of the next ones to the following. Before the first, perturbation theory is good enough.
 FORCE_TIMES = (0.6, 0.8, 1.0)
 KICK_TIMES = (0.5, 0.7, 0.9, 1.0)
+CROWD = 3.0  # the usual density of other matter round a halo, over the mean
 
 
 class Bodies:
@@ -38,21 +40,22 @@ class Bodies:
 
 def move(
     lattice: Lattice,
-    density: np.ndarray,
+    sources: tuple[np.ndarray, np.ndarray],
     bodies: Bodies,
-    cosmology: Cosmology,
-    z: float,
+    theory: LinearTheory,
     calibration: Calibration,
     rng: np.random.Generator,
 ) -> tuple[np.ndarray, np.ndarray]:
     """Positions (Mpc/h) and velocities (km/s), 3 x N, of the bodies that are halos.
 
-    `density` is the linear modes at `z`. Growth rates are those of Bouchet et al. (1995).
+    `sources` are the modes of the linear density and of its G2, at the redshift of `theory`.
+    Growth rates are those of Bouchet et al. (1995).
     """
+    cosmology, z, conditions = theory.cosmology, theory.z, theory.conditions
     omega, cell = cosmology.omega_m_at(z), lattice.cell
     first, second = (
         np.array([bodies.mean(lattice.potential_derivative(modes, axis)) for axis in range(3)])
-        for modes in (density, lattice.second_order_source(density))
+        for modes in sources
     )
     first *= -1 / cell
     second *= -3 / 7 * omega ** (-1 / 143) / cell
@@ -60,30 +63,28 @@ def move(
     # The departure r from theory obeys (D^1.5 r')' = 1.5 D^-0.5 x the missing force, in units in
     # which the linear force is the linear displacement. This takes omega_m / f^2 as 1.
     base, momentum, before = bodies.centre.copy(), np.zeros_like(first), FORCE_TIMES[0]
+    green = greens_function(lattice, float(calibration.sharpening.at(conditions)))
     for now, (since, until) in zip(FORCE_TIMES, pairwise(KICK_TIMES), strict=True):
         base += 2 * (before**-0.5 - now**-0.5) * momentum
         place = base + now * first + now**2 * second
-        missing = _force(lattice, place, bodies.cells, calibration.sharpening)
+        missing = force(lattice, place, bodies.cells, green)
         missing -= now * first + 10 / 3 * now**2 * second
         momentum += 3 * (until**0.5 - since**0.5) * missing
         before = now
 
     halos = np.flatnonzero(bodies.halo >= 0)
-    place, first, second = (
-        cell * values.take(halos, axis=1) for values in (place, first + momentum, second)
+    cells = bodies.cells[halos]
+    crowd = density_at(lattice, place, bodies.cells, halos) / CROWD
+    place, first, second, momentum = (
+        cell * values.take(halos, axis=1) for values in (place, first, second, momentum)
     )
     place -= lattice.box_size * np.floor(place / lattice.box_size)
-    spread = calibration.motion(cosmology, bodies.cells[halos])
+    first += (1 + calibration.infall.at(conditions, cells)) * momentum
+    spread = np.exp(calibration.log_motion.at(conditions, cells))
+    spread *= crowd ** calibration.crowding.at(conditions, cells)
     first += spread * rng.standard_normal(first.shape, np.float32)
     rates = omega ** (5 / 9) * first + 2 * omega ** (6 / 11) * second
     return place, cosmology.velocity_per_distance(z) * rates
-
-
-def _force(lattice: Lattice, place: np.ndarray, cells: np.ndarray, sharpening: float) -> np.ndarray:
-    """On each body, in cells. `sharpening` undoes some of the mesh's own smoothing."""
-    k = np.maximum(lattice.k, lattice.k[1]) * lattice.cell
-    green = np.exp(sharpening * np.minimum(k, 2) ** 2) / k**2
-    return _gradient(lattice.convolved(_deposit(lattice.blank(), place, cells), green), place)
 
 
 @kernel
@@ -121,42 +122,3 @@ def _sum_by_body(field: np.ndarray, body: np.ndarray, count: int) -> np.ndarray:
     for cell in range(len(field)):
         total[np.uint32(body[cell])] += field[cell]
     return total
-
-
-@kernel(inline="always")
-def _corners(x: float, size: int) -> tuple[tuple[int, float], tuple[int, float]]:
-    """The two nodes around x, with their cloud-in-cell shares. Negative indices wrap."""
-    low = np.floor(np.float64(x))
-    node = int(low - size * np.floor(low / size))
-    node -= size * (node > size // 2)
-    return (node, 1 - (x - low)), (node + 1, x - low)
-
-
-@kernel(fastmath=True)
-def _deposit(density: np.ndarray, place: np.ndarray, mass: np.ndarray) -> np.ndarray:
-    size = len(density)
-    for body in range(len(mass)):
-        along_y, along_z = _corners(place[1, body], size), _corners(place[2, body], size)
-        for i, x in _corners(place[0, body], size):
-            for j, y in along_y:
-                for k, z in along_z:
-                    density[i, j, k] += mass[body] * x * y * z
-    return density
-
-
-@kernel(fastmath=True)
-def _gradient(field: np.ndarray, place: np.ndarray) -> np.ndarray:
-    """Per cell, by central differences read out as `_deposit` paints: no body pulls on itself."""
-    size, gradient = len(field), np.empty_like(place)
-    for body in range(place.shape[1]):
-        along_y, along_z = _corners(place[1, body], size), _corners(place[2, body], size)
-        dx, dy, dz = 0.0, 0.0, 0.0
-        for i, x in _corners(place[0, body], size):
-            for j, y in along_y:
-                for k, z in along_z:
-                    share = x * y * z / 2
-                    dx += share * (field[i + 1, j, k] - field[i - 1, j, k])
-                    dy += share * (field[i, j + 1, k] - field[i, j - 1, k])
-                    dz += share * (field[i, j, k + 1] - field[i, j, k - 1])
-        gradient[0, body], gradient[1, body], gradient[2, body] = dx, dy, dz
-    return gradient

@@ -11,31 +11,31 @@ from simbigflow.compiled import kernel
 
 __all__ = ["Patches"]
 
+MAX_REACH = 3.0
 # The multiples of these two numbers fill the unit square evenly.
 _GOLDEN, _PLASTIC = 0.6180339887, 0.7548776662
 
 
 class Patches:
-    """Shares out the cells of a periodic lattice among halos of `cells` cells, largest first.
+    """Shares out the cells of a periodic lattice among halos of `cells` cells, largest first."""
 
-    A halo may look through `reach` times its volume for cells that no other has taken.
-    """
-
-    def __init__(self, size: int, cells: np.ndarray, reach: float) -> None:
+    def __init__(self, size: int, cells: np.ndarray) -> None:
         # Fractions of a cell are rounded up or down in turn, so that they are right on average.
         self.cells = np.maximum(cells + np.arange(len(cells)) * _PLASTIC % 1, 1).astype(np.int32)
-        self._reach = reach
         self.owner = np.full((size,) * 3, -1, dtype=np.int32)
         self.peak = np.empty(len(cells), dtype=np.int64)
         self._placed = 0
-        radius = min(int(np.cbrt(reach * self.cells.max() / 4)) + 2, (size - 1) // 2)
+        radius = min(int(np.cbrt(MAX_REACH * self.cells.max() / 4)) + 2, (size - 1) // 2)
         offsets = np.indices((2 * radius + 1,) * 3).reshape(3, -1).T - radius
         # Equally distant cells come in a fixed but scrambled order, so that no side is preferred.
         scramble = np.arange(len(offsets)) * _GOLDEN % 1
         self._offsets = offsets[np.argsort((offsets**2).sum(axis=1) + scramble)]
 
-    def place(self, height: np.ndarray, stop: int) -> None:
-        """Place the halos up to index `stop` at the highest free points of `height`."""
+    def place(self, height: np.ndarray, stop: int, reach: float) -> None:
+        """Place the halos up to index `stop` at the highest free points of `height`.
+
+        A halo may look through `reach` times its volume for cells that no other has taken.
+        """
         stride = 61
         sample = np.sort(height.ravel()[::stride][self.owner.ravel()[::stride] < 0])
         ceiling, rank = np.float32(np.inf), 0
@@ -47,7 +47,7 @@ class Patches:
             floor = sample[-rank] if rank < len(sample) else np.float32(-np.inf)
             candidates = _free_between(height.ravel(), self.owner.ravel(), floor, ceiling)
             self._placed = _claim(
-                self.owner, self.peak, self.cells, self._reach, self._offsets,
+                self.owner, self.peak, self.cells, min(reach, MAX_REACH), self._offsets,
                 candidates[np.argsort(-height.ravel()[candidates])], self._placed, stop,
             )  # fmt: skip
             ceiling = floor

@@ -13,17 +13,15 @@ from simbigflow.errors import InputError
 from simbigflow.halos.calibration import Calibration
 from simbigflow.halos.catalog import Halos
 from simbigflow.halos.hosts import is_host
-from simbigflow.halos.lattice import Lattice
-from simbigflow.halos.linear import LinearTheory
+from simbigflow.halos.lattice import Lattice, builtin_size
+from simbigflow.halos.linear import CONCENTRATION_SCATTER, LinearTheory
 from simbigflow.halos.motion import Bodies, move
 from simbigflow.halos.patches import Patches
 
 __all__ = ["simulate"]
 
-CELL = 1000 / 256  # Mpc/h
 # Halos between two of these masses, in cells, share one smoothing scale.
 MASS_STEPS = (96, 32, 12, 4.5, 1.5)
-CONCENTRATION_SCATTER = 0.32  # in ln c
 SURROUNDINGS = 12.0  # Mpc/h, the radius within which density sways concentration
 
 
@@ -42,25 +40,28 @@ def simulate(
     if not cosmology.is_lcdm:
         raise InputError(f"the built-in simulation is flat LCDM, and cannot make {cosmology}")
     theory = LinearTheory(cosmology, z)
-    lattice = Lattice(2 * round(box_size / CELL / 2), box_size)
+    lattice = Lattice(builtin_size(box_size), box_size)
     cell_mass = cosmology.matter_density * lattice.cell**3
     density = lattice.white_modes(rng) if white is None else white.copy()
     noise = lattice.other_white_modes(density)
     lattice.filter(density, np.sqrt(theory.power(lattice.k)))
+    tides, square = lattice.second_order(density)
 
     mass_rng, motion_rng, concentration_rng = rng.spawn(3)
     least = calibration.least_cells(cell_mass) * cell_mass
     mass = _draw_masses(theory, least, box_size**3, mass_rng)
     cells = mass / cell_mass
-    owner, surroundings = _find_patches(lattice, density, noise, theory, cells, calibration)
-    del noise
+    owner, surroundings = _find_patches(
+        lattice, (density, noise, tides, square), theory, cells, calibration
+    )
+    del noise, square
     bodies = Bodies(owner, len(mass))
-    position, velocity = move(lattice, density, bodies, cosmology, z, calibration, motion_rng)
+    position, velocity = move(lattice, (density, tides), bodies, theory, calibration, motion_rng)
 
     chance = concentration_rng.standard_normal(len(mass), np.float32)
     scatter = calibration.assembly * surroundings + (1 - calibration.assembly**2) ** 0.5 * chance
     order = bodies.halo[bodies.halo >= 0]
-    concentration = _median_concentration(theory, mass) * np.exp(CONCENTRATION_SCATTER * scatter)
+    concentration = theory.concentration(mass) * np.exp(CONCENTRATION_SCATTER * scatter)
     mass = mass * calibration.mass_factor(cells)
     radius = cosmology.virial_radius(mass, z)
     hosts = is_host(position.T, radius[order], box_size)
@@ -91,38 +92,40 @@ def _draw_masses(
     return np.exp(np.interp(np.log(rank), log_expected, np.log(grid))).astype(np.float32)
 
 
-def _median_concentration(theory: LinearTheory, mass: np.ndarray) -> np.ndarray:
-    grid = np.geomspace(1e11, 1e16, 40)
-    return np.interp(mass, grid, theory.concentration(grid))
-
-
 def _find_patches(
     lattice: Lattice,
-    density: np.ndarray,
-    noise: np.ndarray,
+    terms: tuple[np.ndarray, ...],
     theory: LinearTheory,
     cells: np.ndarray,
     calibration: Calibration,
 ) -> tuple[np.ndarray, np.ndarray]:
-    """Each cell's halo, and each halo's surrounding density in standard deviations."""
-    patches = Patches(lattice.size, cells, calibration.reach)
+    """Each cell's halo, and each halo's surrounding density in standard deviations.
+
+    `terms` are the modes of the density, of white noise, of G2 and of the density's square.
+    """
+    patches, conditions = Patches(lattice.size, cells), theory.conditions
     power = theory.power(lattice.k)
     # Halos below Quijote's least come last, so they leave the fitted ones where they are.
     limits = (*MASS_STEPS, calibration.least_mass * (1 - 1e-6))
     edges = [0, *sorted(int(np.sum(cells >= limit)) for limit in limits), len(cells)]
     steps = [(start, stop) for start, stop in pairwise(edges) if stop > start]
     for start, stop in steps:
-        radius = lattice.cell * np.cbrt(
-            3 / (4 * np.pi) * cells[[(start + stop) // 2]].astype(float)
+        typical = float(cells[(start + stop) // 2])
+        scatter, widening, reach = (
+            float(np.exp(trend.at(conditions, typical)))
+            for trend in (calibration.log_scatter, calibration.log_radius, calibration.log_reach)
         )
+        radius = widening * lattice.cell * np.cbrt([3 / (4 * np.pi) * typical])
         window, sigma = top_hat(lattice.k * radius), theory.sigma(radius)[0]
-        scatter = calibration.scatter(theory.cosmology, sigma)
         # White noise stands for the threshold's scatter and for waves too short for the lattice.
         missing = max((1 + scatter**2) * sigma**2 - lattice.variance(power * window**2), 0)
         share = np.sqrt(missing / lattice.variance(window**2))
-        patches.place(lattice.smoothed_sum(density, window, noise, share), stop)
+        second = (
+            each.at(conditions, typical) for each in (calibration.tidal, calibration.quadratic)
+        )
+        patches.place(lattice.smoothed_sum(terms, (1, share, *second), window), stop, 1 + reach)
 
-    wide = lattice.filtered(density, top_hat(lattice.k * SURROUNDINGS))
+    wide = lattice.filtered(terms[0], top_hat(lattice.k * SURROUNDINGS))
     surroundings = wide.ravel()[patches.peak]
     for start, stop in steps:
         surroundings[start:stop] -= surroundings[start:stop].mean()

@@ -2,23 +2,31 @@
 
 import re
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import Path
+from statistics import fmean
 from typing import ClassVar, Protocol
+
+import numpy as np
 
 from simbigflow.cosmology import COSMOLOGICAL, EXTENSIONS, LCDM, Cosmology
 from simbigflow.errors import InputError
-from simbigflow.halos.calibration import CALIBRATIONS
+from simbigflow.halos.calibration import CALIBRATIONS, FLOOR
 from simbigflow.halos.catalog import Halos
 from simbigflow.halos.extensions import check_other_columns
+from simbigflow.halos.resolution import LEAST_PARTICLES, Resolution
 from simbigflow.inputs import read_numbers, read_other_numbers, require
 from simbigflow.parameters import Parameter
 from simbigflow.seeds import Seeds
 from simbigflow.store import PathLike
 
-__all__ = ["BuiltinSource", "FileSource", "HaloSource", "numbered", "read_cosmologies"]
+__all__ = [
+    "SIMULATED", "BuiltinSource", "FileSource", "HaloSource", "Lightcone", "NBodySource",
+    "joined", "numbered", "read_cosmologies",
+]  # fmt: skip
 
+SIMULATED = (*CALIBRATIONS, "nbody")  # what a suite's `halos` may be, other than files
 MAX_BUILTIN_BOX = 2000  # Mpc/h
 
 
@@ -42,40 +50,74 @@ class HaloSource(Protocol):
 
 @dataclass(frozen=True)
 class BuiltinSource:
-    """Approximate simulations at the points of a Sobol sequence, which more of them only extend."""
+    """Approximate simulations at the points of a Sobol sequence, which more of them only extend.
 
-    version: ClassVar[int] = 3
+    `seed` and `suite` set the cosmologies and the phases. Another `patch` has other phases only.
+    """
+
+    version: ClassVar[int] = 4
+    varies: ClassVar[tuple[str, ...]] = COSMOLOGICAL
     parameters: tuple[Parameter, ...] = LCDM
     seed: int = 1
     suite: str = "training"
     box_size: float = 1000.0
     redshift: float = 0.5
     kind: str = "builtin"
+    patch: str = ""
 
     def __post_init__(self) -> None:
         for parameter in self.parameters:
-            if parameter.name not in COSMOLOGICAL and parameter not in EXTENSIONS:
+            if parameter.name not in self.varies and parameter not in EXTENSIONS:
                 raise InputError(
-                    f"the built-in simulation is flat LCDM and cannot vary {parameter.name}: use "
-                    "halo files, with a column for it in their table of cosmologies"
+                    f"`halos: {self.kind}` cannot vary {parameter.name}: use `halos: nbody` for w0 "
+                    "and wa, or else halo files, with a column for it in their table of cosmologies"
                 )
         if self.box_size > MAX_BUILTIN_BOX:
-            raise InputError(f"box_size: a built-in box is at most {MAX_BUILTIN_BOX} Mpc/h")
+            raise InputError(f"box_size: a simulated box is at most {MAX_BUILTIN_BOX} Mpc/h")
 
     def values(self, simulation: int) -> dict[str, float]:
         from scipy.stats import qmc
 
-        sequence = qmc.Sobol(len(COSMOLOGICAL), rng=Seeds(self.seed, self.suite).stream("design"))
+        names = [*COSMOLOGICAL]
+        names += [p.name for p in self.parameters if p.prior.is_free and p.name not in names]
+        sequence = qmc.Sobol(len(names), rng=Seeds(self.seed, self.suite).stream("design"))
         (point,) = (sequence.fast_forward(simulation) if simulation else sequence).random(1)
-        shares = dict(zip(COSMOLOGICAL, point.tolist(), strict=True))
+        shares = dict(zip(names, point.tolist(), strict=True))
         return {p.name: p.prior.quantile(shares.get(p.name, 0)) for p in self.parameters}
 
     def halos(self, simulation: int, values: Mapping[str, float]) -> Halos:
         from simbigflow.halos.simulation import simulate
 
-        rng = Seeds(self.seed, self.suite, simulation).stream("halos")
-        calibration = CALIBRATIONS[self.kind]
+        rng, calibration = self.stream(simulation), CALIBRATIONS[self.kind]
         return simulate(Cosmology.of(values), rng, self.box_size, self.redshift, calibration)
+
+    def stream(self, simulation: int) -> np.random.Generator:
+        """The random numbers that a box starts from."""
+        return Seeds(self.seed, self.suite, simulation).stream(f"halos{self.patch}")
+
+
+@dataclass(frozen=True)
+class NBodySource(BuiltinSource):
+    """N-body runs with the cosmologies and phases of the `BuiltinSource` of the same settings."""
+
+    version: ClassVar[int] = 1
+    varies: ClassVar[tuple[str, ...]] = (*COSMOLOGICAL, "w0", "wa")
+    kind: str = "nbody"
+    resolution: Resolution = field(default_factory=Resolution)
+    min_mass: float = FLOOR
+
+    @property
+    def floor(self) -> float:
+        """In Msun/h: one for all boxes, which the heaviest particles of the prior can resolve."""
+        omega_m = next(p.prior.high for p in self.parameters if p.name == "omega_m")
+        least = LEAST_PARTICLES * self.resolution.particle_mass(omega_m, self.box_size)
+        return max(self.min_mass, least * (1 - 1e-6))
+
+    def halos(self, simulation: int, values: Mapping[str, float]) -> Halos:
+        from simbigflow.halos.nbody import run_nbody
+
+        box = self.box_size, self.redshift, self.resolution
+        return run_nbody(Cosmology.of(values), self.stream(simulation), *box).above(self.floor)
 
 
 @dataclass(frozen=True)
@@ -126,6 +168,35 @@ class FileSource:
     @cached_property
     def _table(self) -> dict[int, dict[str, float]]:
         return read_cosmologies(str(self.cosmologies), self.parameters)
+
+
+@dataclass(frozen=True)
+class Lightcone:
+    """The same boxes at several redshifts. As a `HaloSource` it gives the middle one's halos."""
+
+    epochs: tuple[HaloSource, ...]
+
+    @property
+    def parameters(self) -> tuple[Parameter, ...]:
+        return self.epochs[0].parameters
+
+    @property
+    def box_size(self) -> float:
+        return self.epochs[0].box_size
+
+    @property
+    def redshift(self) -> float:
+        return round(fmean(each.redshift for each in self.epochs), 9)
+
+    def values(self, simulation: int) -> dict[str, float]:
+        return self.epochs[0].values(simulation)
+
+    def halos(self, simulation: int, values: Mapping[str, float]) -> Halos:
+        return self.epochs[len(self.epochs) // 2].halos(simulation, values)
+
+
+def joined(epochs: Sequence[HaloSource]) -> HaloSource:
+    return Lightcone(tuple(epochs)) if len(epochs) > 1 else epochs[0]
 
 
 def numbered(pattern: str, simulation: int) -> str:

@@ -16,9 +16,11 @@ from simbigflow.halos.read import check_halo_file
 from simbigflow.halos.snapshot import checked_blocks
 from simbigflow.halos.sources import FileSource
 from simbigflow.halos.summary import BoxSummary
+from simbigflow.inputs import is_fits
 from simbigflow.pipeline.originals import BoxFiles
 from simbigflow.pipeline.plan import Plan
 from simbigflow.survey.catalog import read_sky_table
+from simbigflow.survey.healpix import is_healpix, read_map
 from simbigflow.survey.mangle import read_polygons
 from simbigflow.validation.boxes import check_boxes, check_distinct, reference_model
 from simbigflow.validation.design import check_cosmologies
@@ -36,7 +38,7 @@ class Check:
         self._boxes: dict[str, dict[int, BoxSummary]] = {}
         self._particles: list[int] = []
         self._check_survey()
-        for suite in plan.suites.values():
+        for suite in plan.epochs.values():
             if isinstance(suite.source, FileSource):
                 self._check_suite(suite, suite.source)
         if self._particles:
@@ -64,7 +66,8 @@ class Check:
 
     def _check_survey(self) -> None:
         own, weights = self.plan.instrument, self.plan.config.observation.weights
-        counts = [self._attempt(partial(_count_polygons, path), path) for path in own.mask_files]
+        look = is_fits if own.has_randoms else _count_pieces
+        counts = [self._attempt(partial(look, path), path) for path in own.mask_files]
         has_masks = None not in counts and not own.has_builtin_masks
         geometry = has_masks and self._attempt(lambda: own.geometry)
         if path := own.catalog_file:
@@ -84,10 +87,11 @@ class Check:
             if files := self.plan.made_with.box_files(suite.name, number):
                 box = self._attempt(partial(self._summary, files, values))
                 boxes |= {number: box} if box else {}
-        if suite.name == "training" and source.cosmologies:
+        if suite.owner in self.plan.training_suites and source.cosmologies:
             self._attempt(partial(check_cosmologies, source.cosmologies, cosmologies, priors))
-        if suite.name == "observation":  # the last box of training's
-            self._attempt(partial(check_distinct, "training", self._boxes["training"] | boxes))
+        if suite.owner == "observation":  # the last box of training's
+            others = self._boxes[suite.name.replace("observation", "training")]
+            self._attempt(partial(check_distinct, "training", others | boxes))
         elif boxes:
             mock = {
                 n: prior.quantile(0.5) for n, prior in self.plan.config.observation.mock.items()
@@ -113,5 +117,7 @@ class Check:
         return expected_summary(count, source.box_size, cosmology, source.min_mass)
 
 
-def _count_polygons(path: str) -> int:
+def _count_pieces(path: str) -> int:
+    if is_healpix(path):
+        return len(read_map(path).starts)
     return sum(len(polygons.weight) for polygons in read_polygons(path))

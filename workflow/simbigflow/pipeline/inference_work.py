@@ -10,8 +10,7 @@ import pyarrow.parquet as pq
 
 from simbigflow import store
 from simbigflow.forward.predictive import predictive_mocks
-from simbigflow.forward.suites import k_limit
-from simbigflow.halos.sources import FileSource
+from simbigflow.forward.suites import selection_of
 from simbigflow.pipeline.stored import Work, stored_model
 from simbigflow.table import Table
 
@@ -61,7 +60,7 @@ class InferenceWork(Work):
             stored_model(self.plan, "training", "predictive"), window=self.instrument.window,
             statistics=[self.plan.statistics[n] for n in self.config.analysis(analysis).statistics],
         )  # fmt: skip
-        stored = training.simulations if isinstance(training.source, FileSource) else ()
+        stored = training.simulations if self.plan.has_fixed_boxes("training") else ()
         samples, _ = self._draws(analysis, k_max)
         mocks = list(predictive_mocks(model, samples, own.simulations, own.draws, stored))
         least = min(model.min_galaxies, max(map(len, mocks)))
@@ -83,7 +82,7 @@ class InferenceWork(Work):
         plan = self.plan
         catalog = self.paths.mock("catalogs", "observation", plan.simulations("observation")[0], 0)
         results = {each: self._tested(*each) for each in plan.posteriors}
-        write_report(self.config, results, ("training", *plan.test_suites), catalog, plan.notes)
+        write_report(self.config, results, plan.suite_names[:-1], catalog, plan.notes)
 
     def _table(self, analysis: str, suite: str) -> str:
         return self.paths.table(self.config.analysis(analysis).table, suite)
@@ -97,17 +96,19 @@ class InferenceWork(Work):
         own = self.config.inference.model_dump(
             include={"recipe", "device", "max_epochs", "held_out"}
         )
-        selection = self.config.analysis(analysis).selection(k_limit(self.config))
+        selection = selection_of(self.config, self.config.analysis(analysis))
         return own | {"seed": self.seed, "threads": self.threads, "selection": selection}
 
     def _train(self, analysis: str, k_max: str, fold: int) -> "Model":
         from simbigflow.inference import train
         from simbigflow.inference.recipes import best_recipe
 
-        table, *searches = (job.outputs[0] for job in self.job.needs())
+        searches = [job.outputs[0] for job in self.job.needs() if job.rule == "search"]
         best = {"recipe": best_recipe(searches)} if searches else {}
         options: dict[str, Any] = self._training_options(analysis) | best
-        return train(table, float(k_max), fold=fold, **options)
+        if self.config.correction:
+            options["better"] = self._table(analysis, "correction")
+        return train(self._table(analysis, "training"), float(k_max), fold=fold, **options)
 
     def _challenge(self, model: "Model", analysis: str, suites: tuple[str, ...]) -> None:
         from simbigflow.inference.challenge import challenge
@@ -115,7 +116,8 @@ class InferenceWork(Work):
         folds = [pq.read_table(job.outputs[0]) for job in self.job.needs() if job.rule == "fold"]
         tables = {name: self._table(analysis, name) for name in suites}
         own = {"samples": self.config.validation.samples, "seed": self.seed}
-        mocks = challenge(model, self._table(analysis, "training"), tables, folds=folds, **own)
+        held_out = self._table(analysis, self.plan.training_suites[-1])
+        mocks = challenge(model, held_out, tables, folds=folds, **own)
         about = own | {"approximate": model.provenance["approximate"]}
         store.write_table(self.out, mocks, "challenge", about)
 

@@ -3,7 +3,6 @@
 from collections.abc import Iterator
 from dataclasses import replace
 
-import numpy as np
 from tqdm import tqdm
 
 from simbigflow import store
@@ -25,10 +24,13 @@ class MockWork(Work):
         from simbigflow.survey.geometry import Geometry
         from simbigflow.survey.pymangle_check import compare_with_pymangle
 
-        footprint, *vetoes = self.instrument.masks(*self.paths.builtin_masks)
-        geometry = Geometry.from_files(footprint, vetoes, self.config.cuts)
-        print(f"{geometry.area * (180 / np.pi) ** 2:.1f} square degrees, weighted by completeness")
-        print(compare_with_pymangle(geometry, footprint, vetoes))
+        if self.instrument.has_randoms:
+            geometry = Geometry.from_randoms(self.instrument.own_randoms(), self.config.cuts)
+        else:
+            footprint, *vetoes = self.instrument.masks(*self.paths.builtin_masks)
+            geometry = Geometry.from_files(footprint, vetoes, self.config.cuts)
+            print(compare_with_pymangle(geometry, footprint, vetoes))
+        print(geometry)
         geometry.save(self.out)
 
     def placement(self, box_size: str) -> None:
@@ -46,7 +48,7 @@ class MockWork(Work):
         if box := self.plan.made_with.box_files(suite, sim):
             box.convert(self.out, self.provenances[0])
         else:
-            source = self.plan.suites[suite].source
+            source = self.plan.epochs[suite].source
             source.halos(int(sim), source.values(int(sim))).save(self.out, self.about)
 
     def catalogs(self, suite: str, sim: str) -> None:

@@ -45,7 +45,9 @@ class BoxFiles:
         """The user's halo file, or else Rockstar's list."""
         paths = [self.source.file(self.sim)]
         if self.snapshots:  # a mock observation's box joins training when that grows
-            names = map(self.rockstar_name, (None, "training", "observation"))
+            own, owner = self.suite.name, self.suite.owner
+            suites = (own.replace(owner, each, 1) for each in (owner, "training", "observation"))
+            names = map(self.rockstar_name, suites)
             paths += map(self.records.paths.rockstar, names)
         return next((path for path in paths if Path(path).exists()), None)
 

@@ -10,12 +10,21 @@ from urllib.parse import quote
 from simbigflow.config.sections import Config
 from simbigflow.errors import InputError
 from simbigflow.forward.analyses import check_analyses
+from simbigflow.forward.box_size import with_box_size
 from simbigflow.forward.instrument import Instrument
-from simbigflow.forward.suites import highest_k, k_limit, k_max_of, statistics_of, suites_of
-from simbigflow.halos.sources import FileSource
+from simbigflow.forward.suites import (
+    highest_k,
+    k_limit,
+    k_limits,
+    k_max_of,
+    selection_of,
+    statistics_of,
+    suites_of,
+)
+from simbigflow.halos.sources import FileSource, NBodySource
 from simbigflow.paths import SUMMARY_FILES, UNBLINDED_FILES, ResultPaths
 from simbigflow.pipeline.provenance import Provenance
-from simbigflow.pipeline.records import Records, Result
+from simbigflow.pipeline.records import Records, Result, fingerprint
 from simbigflow.store import Metadata
 from simbigflow.validation.folds import MIN_TRAINING_SIMULATIONS, fold_count
 
@@ -42,25 +51,31 @@ class Job:
 
 class Plan:
     def __init__(self, config: Config) -> None:
-        self.config, self.paths = config, ResultPaths(config.results)
+        self.paths = ResultPaths(config.results)
+        survey = config.survey.model_dump(mode="json", include={"cuts", "footprint", "randoms"})
+        self.config = config = with_box_size(
+            config, self.paths.record(f"box/{fingerprint(survey)}")
+        )
         self.suites, self.statistics = suites_of(config), statistics_of(config)
+        # Halos are by these names: a lightcone has a set for each of its redshifts.
+        self.epochs = {each.name: each for suite in self.suites.values() for each in suite.epochs}
         self.instrument = Instrument(config)
         self.records = Records(self.paths, config.measurement.min_galaxies)
         self.made_with = Provenance(
-            config, self.instrument, self.suites, self.statistics, self.records
+            config, self.instrument, self.suites | self.epochs, self.statistics, self.records
         )
-        self.test_suites = tuple(
-            name for name in self.suites if name not in ("training", "observation")
-        )
-        self.suite_names = ("training", *self.test_suites, "observation")
+        self.test_suites = tuple(s.name for s in config.test_suites if s.name in self.suites)
+        # The flow learns from these in turn, and is tested on boxes of the last that it never saw.
+        self.training_suites = ("training", *["correction"] * bool(config.correction))
+        self.suite_names = (*self.training_suites, *self.test_suites, "observation")
         self.posteriors = list(
             dict.fromkeys((a.name, str(k)) for a in config.analyses for k in k_max_of(config, a))
         )
         self.tables = list(dict.fromkeys(analysis.table for analysis in config.analyses))
-        self.notes = [self._held_to_limit] if highest_k(config) > k_limit(config) else []
+        self.notes = [self._held_to_limit] if self._held else []
         check_analyses(config, self.suites["training"], self.statistics)
         linked = Path(self.paths.halos("_", 0)).parent.parent.resolve()
-        for name, suite in self.suites.items():
+        for name, suite in self.epochs.items():
             for pattern in suite.source.patterns if isinstance(suite.source, FileSource) else ():
                 if Path(pattern).resolve().is_relative_to(linked):
                     raise InputError(
@@ -79,7 +94,7 @@ class Plan:
         """Analyses that differ only in their later priors share the flow of one without any."""
 
         def data(name: str) -> tuple[str, object]:
-            return (own := self.config.analysis(name)).table, own.selection(k_limit(self.config))
+            return (own := self.config.analysis(name)).table, selection_of(self.config, own)
 
         same = [name for name, k in self.posteriors if k == k_max and data(name) == data(analysis)]
         owner = min(same or [analysis], key=lambda name: bool(self.config.analysis(name).priors))
@@ -114,8 +129,8 @@ class Plan:
         """The suite and box of each list that Rockstar has yet to make, by the list's name."""
         return {
             box.rockstar_name(): (name, sim)
-            for name, suite in self.suites.items()
-            for sim in (self.simulations(name) if suite.settings.snapshot else ())
+            for name, suite in self.epochs.items()
+            for sim in (map(str, suite.simulations) if suite.settings.snapshot else ())
             if (box := self.made_with.box_files(name, sim)) and box.snapshot
         }
 
@@ -132,7 +147,8 @@ class Plan:
 
     @once
     def window(self) -> Job:
-        return _job("window", "", [self.paths.window], self.made_with.window, self._masks)
+        files, randoms = [self.paths.window], self.instrument.random_files
+        return _job("window", "", files, self.made_with.window, self._masks, lambda: randoms)
 
     @once
     def halos(self, suite: str = "{suite}", sim: str = SIM) -> Job:
@@ -199,7 +215,7 @@ class Plan:
     @once
     def posterior(self, analysis: str = ANALYSIS, k_max: str = K_MAX) -> Job:
         def needs() -> list[Job]:
-            tables = self._tables(analysis, "training", "observation")
+            tables = self._tables(analysis, *self.training_suites, "observation")
             return [self.flow(*self.trained_as(analysis, k_max)), *tables]
 
         files = ["fit.parquet", "posterior.parquet"]
@@ -208,9 +224,8 @@ class Plan:
     @once
     def challenge(self, analysis: str = ANALYSIS, k_max: str = K_MAX) -> Job:
         def needs() -> list[Job]:
-            count = fold_count(len(self.simulations("training")), self.config.inference.held_out)
-            folds = [self.fold(analysis, k_max, str(number)) for number in range(1, count)]
-            tables = self._tables(analysis, "training", *self.test_suites)
+            folds = [self.fold(analysis, k_max, str(number)) for number in range(1, self.folds)]
+            tables = self._tables(analysis, self.training_suites[-1], *self.test_suites)
             return [self.flow(analysis, k_max), *tables, *folds]
 
         made_with = partial(self.made_with.challenge, suites=self.test_suites)
@@ -221,8 +236,8 @@ class Plan:
     @once
     def predictive(self, analysis: str = ANALYSIS, k_max: str = K_MAX) -> Job:
         def needs() -> list[Job]:
-            is_files = isinstance(self.suites["training"].source, FileSource)
-            boxes = self._for_mocks("training", self.simulations("training") * is_files)
+            stored = self.simulations("training") * self.has_fixed_boxes("training")
+            boxes = self._for_mocks("training", stored)
             return [*self._for_draws(analysis, k_max), *self._window, *boxes]
 
         files = ["predictive.parquet", "predictive_catalog.parquet"]
@@ -270,9 +285,21 @@ class Plan:
         made_with = partial(self.made_with.measurement, "power", "observation", sim)
         return _job("nbodykit_points", "", [self.paths.nbodykit("points.npz")], made_with, needs)
 
+    @property
+    def folds(self) -> int:
+        boxes = len(self.simulations(self.training_suites[-1]))
+        return fold_count(boxes, self.config.inference.held_out)
+
+    def has_fixed_boxes(self, suite: str) -> bool:
+        """Whether another box is impossible or too dear to make."""
+        return isinstance(self.suites[suite].source, FileSource | NBodySource)
+
     def stores_halos(self, suite: str) -> bool:
-        own = self.suites.get(suite)
-        return own is not None and (isinstance(own.source, FileSource) or self.config.keep.halos)
+        return suite in self.suites and (self.has_fixed_boxes(suite) or self.config.keep.halos)
+
+    def stored_halos(self, suite: str, sim: str) -> list[Job]:
+        epochs = self.suites[suite].epochs if self.stores_halos(suite) else ()
+        return [self.halos(each.name, sim) for each in epochs]
 
     def stores_catalogs(self, suite: str) -> bool:
         return suite == "observation" or self.config.keep.catalogs
@@ -286,17 +313,32 @@ class Plan:
         return [] if self.instrument.is_periodic else [self.window()]
 
     @property
+    def _held(self) -> dict[str, float]:
+        limits = k_limits(self.config, self.statistics)
+        return {name: k for name, k in limits.items() if k < highest_k(self.config)}
+
+    @property
     def _held_to_limit(self) -> str:
+        limits = ", ".join(
+            f"{k:g} h/Mpc for {name}"
+            for name, k in (self._held or k_limits(self.config, self.statistics)).items()
+        )
         return (
-            f"k_max is held to {k_limit(self.config):g} h/Mpc (validation.builtin_k_max): beyond "
-            "it the built-in simulation is not shown to be good enough for real data."
+            (
+                f"k_max is held to {limits}: beyond it the mocks are not shown to be good enough for "
+                "real data. N-body halos lift the built-in simulation's limit"
+            )
+            + ", but not that of `measured` close pairs" * self.instrument.measures_pairs
+            + "."
         )
 
     def _masks(self) -> list[Job]:
         return [self.geometry()]
 
     def _cosmologies(self, suite: str) -> str | None:
-        return (table := self.suites[suite].settings.cosmologies) and self.config.path(table)
+        return (table := self.made_with.suites[suite].settings.cosmologies) and self.config.path(
+            table
+        )
 
     def _tables(self, analysis: str, *suites: str) -> list[Job]:
         return [self.table(self.config.analysis(analysis).table, suite) for suite in suites]
@@ -307,26 +349,27 @@ class Plan:
         return [posterior, *posterior.needs()]
 
     def _for_mocks(self, suite: str, sims: Iterable[str]) -> list[Job]:
-        jobs = [self.halos(suite, sim) for sim in sims if self.stores_halos(suite)]
+        jobs = [job for sim in sims for job in self.stored_halos(suite, sim)]
         if not self.instrument.is_periodic:
             jobs.append(self.geometry())
             if suite in self.suites:
                 size = str(self.suites[suite].source.box_size).removesuffix(".0")
                 jobs.append(self.placement(size))
-                jobs += [self._observed] * self.config.survey.match_nz
+                jobs += [self._observed] * self.instrument.needs_catalog
         return jobs
 
     def _for_training(self, analysis: str, k_max: str, searches: int) -> list[Job]:
-        count = len(self.simulations("training"))
-        if count * (1 - self.config.inference.held_out) < MIN_TRAINING_SIMULATIONS:
-            raise InputError(
-                f"training.simulations: a flow needs {MIN_TRAINING_SIMULATIONS} beside those held "
-                f"out, and there are {count} in all. The target `tables` needs no flow."
-            )
-        if float(k_max) > k_limit(self.config):
+        for suite in self.training_suites:
+            count = len(self.simulations(suite))
+            if count * (1 - self.config.inference.held_out) < MIN_TRAINING_SIMULATIONS:
+                raise InputError(
+                    f"{suite}.simulations: a flow needs {MIN_TRAINING_SIMULATIONS} beside those "
+                    f"held out, and there are {count} in all. The target `tables` needs no flow."
+                )
+        if float(k_max) > k_limit(self.config, self.config.analysis(analysis)):
             raise InputError(self._held_to_limit)
         jobs = [self.search(analysis, k_max, str(number)) for number in range(searches)]
-        return [*self._tables(analysis, "training"), *jobs]
+        return [*self._tables(analysis, *self.training_suites), *jobs]
 
     def _per_draw(
         self, kind: str, suite: str, sim: str, made_with: Callable[[], Metadata]

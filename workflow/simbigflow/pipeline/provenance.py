@@ -6,9 +6,9 @@ from pathlib import Path
 
 from simbigflow.config.sections import Config
 from simbigflow.forward.instrument import Instrument
-from simbigflow.forward.suites import Suite, k_limit, options_of
+from simbigflow.forward.suites import Suite, options_of, selection_of
 from simbigflow.galaxies import populate
-from simbigflow.halos.sources import BuiltinSource, FileSource
+from simbigflow.halos.sources import BuiltinSource, FileSource, NBodySource
 from simbigflow.parameters import describe_priors, names_of
 from simbigflow.pipeline.originals import BoxFiles
 from simbigflow.pipeline.records import Records, fingerprint
@@ -23,8 +23,8 @@ __all__ = ["VERSIONS", "Provenance"]
 # Raise a number when a change in the code alters that stage's results: they are then made again.
 # Halo sources, occupations, surveys and statistics have their own. See tests/test_versions.py.
 VERSIONS = {
-    "geometry": 2, "placement": 1, "window": 2, "observed": 2, "table": 2, "flow": 3,
-    "posterior": 2, "challenge": 1, "predictive": 1,
+    "geometry": 2, "placement": 1, "window": 2, "observed": 2, "table": 3, "flow": 4,
+    "posterior": 2, "challenge": 2, "predictive": 1,
 }  # fmt: skip
 _PACKAGE = Path(__file__).parent.parent
 _LOSSES = {"collision_arcsec", "collision_rate", "failure_rate", "match_nz"}
@@ -54,11 +54,15 @@ class Provenance:
 
     def geometry(self) -> Metadata:
         if self.instrument.is_periodic:
-            return {"geometry": {"periodic": True, "version": BoxSurvey.version}}
+            own: Metadata = {"periodic": True, "version": BoxSurvey.version}
+            if self.config.survey.fiducial_distances:
+                own["fiducial_omega_m"] = self.config.measurement.fiducial_omega_m
+            return {"geometry": own}
         return _stage(
             "geometry", cuts=self.config.survey.cuts.model_dump(mode="json"),
             builtin=self.instrument.has_builtin_masks,
             files=list(map(self.records.digest, self.instrument.mask_files)),
+            **self.config.survey.model_dump(mode="json", include={"random_weights"} if self.instrument.has_randoms else set()),
         )  # fmt: skip
 
     def placement(self) -> Metadata:
@@ -72,13 +76,19 @@ class Provenance:
 
     def halos(self, suite: str, sim: int | str | None = None) -> Metadata:
         """Without `sim`, what all of the suite's boxes share."""
-        source = self.suites[suite].source
+        source, epochs = self.suites[suite].source, self.suites[suite].epochs
+        if epochs[0].name != suite:
+            each = {epoch.name: self.halos(epoch.name, sim)["halos"] for epoch in epochs}
+            return {"halos": {"box_size": source.box_size, "redshift": source.redshift, **each}}
         own: Metadata = {
             "box_size": source.box_size, "redshift": source.redshift, "version": source.version,
         }  # fmt: skip
         if isinstance(source, BuiltinSource):
             priors = describe_priors({p.name: p.prior for p in source.parameters})
-            own |= {"kind": source.kind, "seed": source.seed, "suite": suite, "priors": priors}
+            own |= {"kind": source.kind, "seed": source.seed, "suite": source.suite}
+            own |= {"priors": priors} | ({"patch": source.patch} if source.patch else {})
+            if isinstance(source, NBodySource):  # either device gives the same box
+                own |= asdict(source.resolution) | {"device": None, "min_mass": source.min_mass}
         else:
             own |= {"min_mass": source.min_mass, "columns": source.columns}
             if sim is not None and (box := self.box_files(suite, sim)):
@@ -110,7 +120,7 @@ class Provenance:
             "version": [own.occupation.version, populate.VERSION, SkySurvey.version],
             **survey.model_dump(include={"random_views", *_LOSSES}),
             "failure_weights": self.instrument.failure_weights,
-            "catalog": catalog if survey.match_nz else None,
+            "catalog": catalog if self.instrument.needs_catalog else None,
         }  # fmt: skip
         return self.placement() | {"catalogs": catalogs}
 
@@ -153,7 +163,9 @@ class Provenance:
     def flow(self, analysis: str) -> Metadata:
         own, chosen = self.config.inference, self.config.analysis(analysis)
         settings = own.model_dump(include={"recipe", "max_epochs", "held_out", "search"})
-        settings |= {"seed": self.inference_seed, **asdict(chosen.selection(k_limit(self.config)))}
+        settings |= {"seed": self.inference_seed, **asdict(selection_of(self.config, chosen))}
+        if self.config.correction:
+            settings["correction"] = fingerprint(self.table(chosen.table, "correction"))
         return self.table(chosen.table, "training") | _stage("flow", **settings)
 
     def draws(self, analysis: str) -> Metadata:
@@ -184,6 +196,7 @@ class Provenance:
             *_PACKAGE.glob("report/*.*"),
             *_PACKAGE.glob("validation/*.py"),
             _PACKAGE / "derived.py",
+            _PACKAGE / "halos/validated.py",
         ]
         own = {"report": {"version": fingerprint(sorted(file.read_text("utf-8") for file in code))}}
         return self.posterior(analysis) | self.challenge(analysis, suites) | own

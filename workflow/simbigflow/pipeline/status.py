@@ -23,7 +23,10 @@ def status(plan: Plan) -> tuple[str, bool]:
     for suite in plan.suite_names:
         stages = ["halos"] * plan.stores_halos(suite) + ["catalogs"] * plan.stores_catalogs(suite)
         for stage in (*stages, "measure"):
-            jobs = [getattr(plan, stage)(suite, sim) for sim in plan.simulations(suite)]
+            names = (
+                [each.name for each in plan.suites[suite].epochs] if stage == "halos" else [suite]
+            )
+            jobs = [getattr(plan, stage)(n, sim) for n in names for sim in plan.simulations(suite)]
             done = [job for job in jobs if not progress.fault(job)]
             lines.append(f"{suite:<14}{stage:<14}{len(done)} of {len(jobs)}")
             sizes = [Path(file).stat().st_size for job in done[:20] for file in job.outputs]

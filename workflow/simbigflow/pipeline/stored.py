@@ -9,8 +9,9 @@ import numpy as np
 from simbigflow import store
 from simbigflow.forward.instrument import Instrument
 from simbigflow.forward.model import ForwardModel
+from simbigflow.forward.suites import Suite
 from simbigflow.halos.catalog import Halos
-from simbigflow.halos.sources import BuiltinSource
+from simbigflow.halos.sources import BuiltinSource, HaloSource, joined
 from simbigflow.pipeline.plan import Job, Plan
 from simbigflow.statistics.fkp import AnyWindow
 from simbigflow.statistics.window import Window
@@ -51,7 +52,7 @@ class StoredInstrument(Instrument):
 
 class _StoredSource:
     def __init__(self, plan: Plan, suite: str) -> None:
-        source, self._plan, self._suite = plan.suites[suite].source, plan, suite
+        source, self._plan, self._suite = plan.epochs[suite].source, plan, suite
         self.parameters, self.values = source.parameters, source.values
         self.box_size, self.redshift = source.box_size, source.redshift
 
@@ -63,13 +64,15 @@ class _StoredSource:
 def stored_model(plan: Plan, suite: str, name: str | None = None) -> ForwardModel:
     """The suite's model, with no window. Under another `name`, it makes other mocks."""
     own, config = plan.suites[suite], plan.config
-    is_stored = plan.stores_halos(suite)
-    source = own.source
-    if name and isinstance(source, BuiltinSource):
-        source, is_stored = replace(source, suite=name), False
+
+    def source_of(epoch: Suite) -> HaloSource:
+        if name and isinstance(epoch.source, BuiltinSource) and not plan.has_fixed_boxes(suite):
+            return replace(epoch.source, suite=name)
+        return _StoredSource(plan, epoch.name) if plan.stores_halos(suite) else epoch.source
+
     return ForwardModel(
-        _StoredSource(plan, suite) if is_stored else source,
-        StoredInstrument(config, plan).survey(source), None, own.occupation, [], own.priors,
+        joined([source_of(each) for each in own.epochs]),
+        StoredInstrument(config, plan).survey(own.source), None, own.occupation, [], own.priors,
         config.seed, name or suite, config.measurement.min_galaxies,
     )  # fmt: skip
 

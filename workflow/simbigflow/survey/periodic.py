@@ -7,7 +7,7 @@ from typing import Any, ClassVar, Self
 import numpy as np
 
 from simbigflow import store
-from simbigflow.cosmology import Cosmology
+from simbigflow.cosmology import Cosmology, distance, expansion_rate
 from simbigflow.galaxies.catalog import Galaxies
 from simbigflow.seeds import Seeds
 
@@ -16,13 +16,20 @@ __all__ = ["BoxCatalog", "BoxSurvey"]
 
 @dataclass(frozen=True)
 class BoxCatalog:
-    """`positions` (3 x N) are true comoving Mpc/h, with the line of sight along z."""
+    """`positions` (3 x N) are true comoving Mpc/h, with the line of sight along z.
+
+    `stretch` turns them into the lengths that the observer finds, along each axis.
+    """
 
     positions: np.ndarray
     about: Mapping[str, Any] = field(default_factory=dict)
 
     def __len__(self) -> int:
         return self.positions.shape[1]
+
+    @property
+    def stretch(self) -> np.ndarray:
+        return np.array(self.about.get("stretch", (1.0, 1.0, 1.0)))
 
     def save(self, path: store.PathLike) -> None:
         about = {**self.about, "units": {"x, y, z": "comoving Mpc/h, redshift space along z"}}
@@ -38,11 +45,16 @@ class BoxCatalog:
 
 @dataclass(frozen=True)
 class BoxSurvey:
-    """With `random_views`, each draw looks along one of the box's three axes."""
+    """With `random_views`, each draw looks along one of the box's three axes.
+
+    With `fiducial_omega_m`, lengths are those that an observer finds who takes the universe to be
+    flat LCDM with that density (Alcock & Paczynski 1979).
+    """
 
     version: ClassVar[int] = 1
     redshift: float
     random_views: bool = False
+    fiducial_omega_m: float | None = None
 
     def observe(self, galaxies: Galaxies, cosmology: Cosmology, seeds: Seeds) -> BoxCatalog:
         axis = seeds.stream("view").integers(3) if self.random_views else 2
@@ -50,4 +62,10 @@ class BoxSurvey:
         positions[2] += galaxies.velocity[:, axis] / cosmology.velocity_per_distance(self.redshift)
         positions -= galaxies.box_size * np.floor(positions / galaxies.box_size)
         count = len(galaxies.host)
-        return BoxCatalog(positions, {"satellites": (count - galaxies.centrals) / max(count, 1)})
+        about: dict[str, Any] = {"satellites": (count - galaxies.centrals) / max(count, 1)}
+        if omega_m := self.fiducial_omega_m:
+            z = max(self.redshift, 1e-6)
+            across = float(distance(omega_m, z) / cosmology.distance(z))
+            along = float(cosmology.expansion_rate(z) / expansion_rate(omega_m, z))
+            about["stretch"] = [across, across, along]
+        return BoxCatalog(positions, about)

@@ -4,14 +4,13 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
+from simbigflow.halos.validated import VALIDATED
 from simbigflow.validation.prior_spread import MEASURED, PriorSpread
 from simbigflow.validation.verdict import Finding, Outcome
 
 __all__ = ["NO_MOCK_TESTS", "like_the_mocks", "prior_edges", "remarks", "simulation_range"]
 
 HEADLINE = ("omega_m", "sigma_8")
-# Where the built-in simulation has been shown to match N-body runs (docs/simulation.md).
-_PROVED_K_MAX, _PROVED_VECTORS = 0.25, {"p0", "p2", "p4"}
 
 NO_MOCK_TESTS = Finding(
     "coverage",
@@ -67,15 +66,26 @@ def remarks(
     return found
 
 
-def simulation_range(k_max: float, vectors: Sequence[str]) -> Finding:
-    """For real data analysed with the built-in simulation."""
-    beyond = [name for name in vectors if name not in _PROVED_VECTORS]
-    beyond += [f"k up to {k_max:g}"] * (k_max > _PROVED_K_MAX)
-    figure = f"It has been compared with them for the power spectrum to k = {_PROVED_K_MAX}"
+def simulation_range(
+    statistics: Mapping[str, float], redshift: float | None, nbody_passed: bool
+) -> Finding:
+    """For real data analysed with the built-in simulation. `statistics` gives each one's largest k.
+
+    `nbody_passed` says that the flow has passed on a test suite of N-body halos.
+    """
+    beyond = [
+        f"{name} to k = {k_max:.2g}"
+        for name, k_max in statistics.items()
+        if redshift is None or name not in VALIDATED or not VALIDATED[name].holds(k_max, redshift)
+    ] + ["statistics that the posterior does not state"] * (not statistics)
+    where = "" if redshift is None else f" at z = {redshift:g}"
+    figure = f"It has not been shown to for {', '.join(beyond)}{where}"
     return Finding(
         "built-in simulation",
         "Is the built-in simulation used only where it is known to match N-body runs?",
-        Outcome.NOT_TESTED if beyond else Outcome.PASSED,
-        figure + (f", and this analysis uses {', '.join(beyond)}." if beyond else "."),
-        "Stay within that range, or train on N-body halos.",
+        Outcome.NOT_TESTED if beyond and not nbody_passed else Outcome.PASSED,
+        figure + ", but an N-body test suite passes" * nbody_passed + "."
+        if beyond
+        else f"It matches them in {', '.join(statistics)}, on these scales{where}.",
+        "Add a test suite of N-body halos, or correct the flow on one.",
     )
