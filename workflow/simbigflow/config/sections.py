@@ -141,7 +141,7 @@ class Statistics(Section):
 
 
 class NBody(Section):
-    """Without `particles` there is about one per (Mpc/h)^3; without `mesh`, it is twice as fine."""
+    """Unless told, there is about one particle per (Mpc/h)^3, and a mesh twice as fine."""
 
     particles: Whole | None = Field(None, ge=16, le=1600, multiple_of=2)
     mesh: Whole | None = Field(None, ge=16, le=4096, multiple_of=2)

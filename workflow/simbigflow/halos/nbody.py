@@ -45,12 +45,11 @@ def run_nbody(
     """The halos of a periodic box. It has the phases that `simulate` draws from the same `rng`."""
     if (needed := resolution.bytes) > (limit := usable_memory())[0]:
         raise InputError(
-            f"this N-body box needs {needed / 1e9:.1f} GB, and {limit[1]} has {limit[0] / 1e9:.1f}: "
-            "lower nbody.particles and nbody.mesh"
+            f"this N-body box needs {needed / 1e9:.1f} GB, and {limit[1]} has "
+            f"{limit[0] / 1e9:.1f}: lower nbody.particles and nbody.mesh"
         )
-    (particles,) = evolve(
-        cosmology, paired_white_modes(rng, box_size, resolution.particles), box_size, [z], resolution
-    )  # fmt: skip
+    white = paired_white_modes(rng, box_size, resolution.particles)
+    (particles,) = evolve(cosmology, white, box_size, [z], resolution)
     return find_halos(particles, cosmology, box_size, resolution, rng)
 
 
@@ -84,7 +83,6 @@ def evolve(
     per_growth = 100 * times * cosmology.expansion_rate(1 / times - 1) * rate * growth  # a dD/dt
     cell = box_size / resolution.mesh
     place, speed = _initial_conditions(cosmology, white, box_size, growth[0], resolution.mesh)
-    del white
     pull_at, place, speed = _gravity(box_size, resolution, place, speed)
 
     for step in tqdm(range(1, len(times)), "N-body", unit="step", leave=False):

@@ -30,8 +30,8 @@ class Resolution:
             raise InputError(f"nbody.particles: a box has at most {MAX_PARTICLES} a side")
         if self.mesh % self.particles:
             raise InputError(
-                f"nbody.mesh: must be a multiple of the {self.particles} particles a side, or their "
-                "lattice beats against it"
+                f"nbody.mesh: must be a multiple of the {self.particles} particles a side, or "
+                "their lattice beats against it"
             )
 
     @classmethod
@@ -48,5 +48,5 @@ class Resolution:
     def bytes(self) -> float:
         """At most, in main memory: the mesh twice and three vectors a particle, or the finder."""
         return max(8 * self.mesh**3 * (self.device == "cpu"), 24 * self.particles**3) + (
-            40 * self.particles**3
+            44 * self.particles**3
         )

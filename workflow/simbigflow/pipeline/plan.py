@@ -72,7 +72,8 @@ class Plan:
             dict.fromkeys((a.name, str(k)) for a in config.analyses for k in k_max_of(config, a))
         )
         self.tables = list(dict.fromkeys(analysis.table for analysis in config.analyses))
-        self.notes = [self._held_to_limit] if self._held else []
+        is_held = highest_k(config) > min(k_limits(config, self.statistics).values())
+        self.notes = [self._held_to_limit] if is_held else []
         check_analyses(config, self.suites["training"], self.statistics)
         linked = Path(self.paths.halos("_", 0)).parent.parent.resolve()
         for name, suite in self.epochs.items():
@@ -313,24 +314,11 @@ class Plan:
         return [] if self.instrument.is_periodic else [self.window()]
 
     @property
-    def _held(self) -> dict[str, float]:
-        limits = k_limits(self.config, self.statistics)
-        return {name: k for name, k in limits.items() if k < highest_k(self.config)}
-
-    @property
     def _held_to_limit(self) -> str:
-        limits = ", ".join(
-            f"{k:g} h/Mpc for {name}"
-            for name, k in (self._held or k_limits(self.config, self.statistics)).items()
-        )
-        return (
-            (
-                f"k_max is held to {limits}: beyond it the mocks are not shown to be good enough for "
-                "real data. N-body halos lift the built-in simulation's limit"
-            )
-            + ", but not that of `measured` close pairs" * self.instrument.measures_pairs
-            + "."
-        )
+        limits = k_limits(self.config, self.statistics)
+        held = ", ".join(f"{k:g} h/Mpc for {name}" for name, k in limits.items())
+        cause = "`measured` close pairs" if self.instrument.measures_pairs else "built-in halos"
+        return f"k_max is held to {held}: mocks with {cause} are not proved beyond that."
 
     def _masks(self) -> list[Job]:
         return [self.geometry()]

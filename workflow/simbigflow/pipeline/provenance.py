@@ -58,11 +58,12 @@ class Provenance:
             if self.config.survey.fiducial_distances:
                 own["fiducial_omega_m"] = self.config.measurement.fiducial_omega_m
             return {"geometry": own}
+        survey = self.config.survey
         return _stage(
-            "geometry", cuts=self.config.survey.cuts.model_dump(mode="json"),
+            "geometry", cuts=survey.cuts.model_dump(mode="json"),
             builtin=self.instrument.has_builtin_masks,
             files=list(map(self.records.digest, self.instrument.mask_files)),
-            **self.config.survey.model_dump(mode="json", include={"random_weights"} if self.instrument.has_randoms else set()),
+            **({"weights": survey.random_weights} if survey.randoms else {}),
         )  # fmt: skip
 
     def placement(self) -> Metadata:
