@@ -414,7 +414,7 @@ class Config(Section):
         ):
             yield "survey.fiducial_distances: marks cannot be found in a stretched box"
         if real and survey.footprint == "builtin" and not survey.randoms:
-            yield "survey.footprint: a real catalog needs its own masks or randoms, not the built-in masks"
+            yield "survey.footprint: a real catalog needs its own masks, or survey.randoms"
         if real and survey.geometry == "box":
             yield "survey.geometry: a real catalog needs `sky`"
         if survey.match_nz and not real:
