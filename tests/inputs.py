@@ -103,7 +103,7 @@ def desi_coverage(ra, dec):
     return inside * np.where(ra > 180, 0.7, 1.0)
 
 
-def write_desi(folder, targets=40_000, files=4, cap="SGC", sky=None):
+def write_desi(folder, targets=150_000, files=4, cap="SGC", sky=None):
     """LRG files with the names and columns of DESI's DR1 (desidatamodel), on 150 square degrees.
 
     `sky` is a catalog that fills DESI_PATCH; by default it is unclustered, with a falling n(z).

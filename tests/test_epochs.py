@@ -99,10 +99,10 @@ def test_a_parameter_runs_with_redshift():
 
 
 def test_the_box_follows_from_the_survey():
-    assert needed_box_size(Geometry.of_cuts(Cuts((0, 5), (0, 5), (0.45, 0.5)))) == 500
+    assert needed_box_size(Geometry.of_cuts(Cuts((0, 5), (0, 5), (0.45, 0.5)))) == 1000
     assert needed_box_size(Geometry.of_cuts(Cuts((0, 180), (0, 60), (0.4, 1.1)))) == 2000
     geometry = Geometry.of_cuts(CUTS)
-    side = needed_box_size(geometry)
+    side = needed_box_size(geometry, 500)
     galaxies = as_galaxies(np.random.default_rng(0).uniform(0, side, (50_000, 3)), side)
     survey = replace(SURVEY, placement=least_overlap(geometry, side))
     assert survey.observe(galaxies, FIDUCIAL, Seeds(1)).about["seen_twice"] < 0.07

@@ -4,10 +4,13 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from helpers import as_galaxies, clumped_catalog, scattered_catalog
+from helpers import ROOT, as_galaxies, clumped_catalog, scattered_catalog
 from inputs import DESI_PATCH, desi_coverage, write_desi
+from simbigflow.config.load import load_config
 from simbigflow.cosmology import FIDUCIAL
 from simbigflow.errors import InputError
+from simbigflow.forward.instrument import Instrument
+from simbigflow.halos.sources import BuiltinSource
 from simbigflow.seeds import Seeds
 from simbigflow.statistics.catalogs import fluctuation_of, read_fluctuation
 from simbigflow.statistics.power import measure, power
@@ -229,3 +232,23 @@ def test_nx_gives_the_fkp_weights_of_desi(desi):
     assert np.allclose(found.galaxy_weights, wanted.weight)
     with pytest.raises(InputError, match="only completeness weights"):
         read_randoms([galaxies], ["WEIGHT", "WEIGHT_FKP"], DESI_PATCH)
+
+
+def test_the_desi_overlay_gives_mocks_like_the_catalog(desi):
+    overlay = {"desi_dir": str(desi), "training": {"box_size": 500}}
+    instrument = Instrument(load_config(ROOT / "config/desi_lrg.yaml", overlay))
+    assert len(instrument.mask_files) == 4
+    assert instrument.needs_catalog
+    real, loss = instrument.observed, instrument.pair_loss
+    assert instrument.geometry.area == pytest.approx(AREA, rel=0.05)
+    assert (loss.arcsec, loss.rate) == (pytest.approx(100, abs=8), pytest.approx(0.3, abs=0.08))
+
+    galaxies = as_galaxies(np.random.default_rng(1).uniform(0, 500, (120_000, 3)), 500.0)
+    mock = instrument.survey(BuiltinSource(box_size=500)).observe(galaxies, FIDUCIAL, Seeds(1))
+    assert mock.weight.mean() == pytest.approx(real.weight.mean(), rel=1e-4)
+    assert mock.weight.max() > 1.8
+    assert np.mean(mock.ra > 180) == pytest.approx(np.mean(real.ra > 180), abs=0.02)
+    for catalog in (real, mock):
+        found = measure(catalog, instrument.window)
+        p0 = np.average(found.vectors["p0"], weights=found.labels["modes"])
+        assert abs(p0) * instrument.window.nbar(catalog) < 0.2

@@ -14,7 +14,7 @@ _POINTS = 1500
 _TRIALS = 400
 _MAX_OVERLAP = 0.05
 _WORTHWHILE = 0.02  # SimBIG's own placement stays unless another gains this share of the survey
-_SMALLEST_BOX, _BOX_STEP = 500, 125  # Mpc/h
+_BOX_STEP = 125  # Mpc/h
 _NEIGHBOURS = np.array([m for m in np.ndindex(5, 5, 5) if m != (2, 2, 2)]) - 2
 
 
@@ -59,12 +59,12 @@ def least_overlap(geometry: Geometry, box_size: float) -> Placement:
     return Placement(best, np.zeros(3)) if probe.overlap(best) < to_beat else SIMBIG_PLACEMENT
 
 
-def needed_box_size(geometry: Geometry, largest: float = 2000) -> float:
+def needed_box_size(geometry: Geometry, smallest: float = 1000, largest: float = 2000) -> float:
     """The least side (Mpc/h) of a box of which at most 5% of the survey sees a part twice.
 
-    It is a multiple of 125 from 500, in the fiducial cosmology; `largest` if no smaller one does.
+    It is a multiple of 125, or one of the two limits. Distances are the fiducial cosmology's.
     """
-    least = max(np.ceil(np.cbrt(_volume(geometry)) / _BOX_STEP) * _BOX_STEP, _SMALLEST_BOX)
+    least = max(np.ceil(np.cbrt(_volume(geometry)) / _BOX_STEP) * _BOX_STEP, smallest)
     for side in np.arange(least, largest, _BOX_STEP).tolist():
         if overlap(geometry, side, least_overlap(geometry, side).rotation) <= _MAX_OVERLAP:
             return side
