@@ -64,10 +64,10 @@ def main(folder):
         report.row(piece, *process(sys.executable, __file__, folder, piece))
 
     geometry, window = Geometry.load(folder / "geometry"), Window.load(folder / "window")
-    survey = SkySurvey(geometry, SIMBIG_PLACEMENT, 120, 0.3, mean_weight=1.0)
+    survey = SkySurvey(geometry, SIMBIG_PLACEMENT, 170, 0.6, tapered=True, mean_weight=1.0)
     survey = replace(survey, selection=np.array(geometry.traced.selection))
     hosts = Hosts(BuiltinSource(redshift=0.75).halos(0, FIDUCIAL.values()))
-    hod = CMASS_HOD | {"logMmin": 12.75}
+    hod = CMASS_HOD | {"logMmin": 12.8}
 
     def mock():
         galaxies = hosts.populate(hod, np.random.default_rng(0))

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from helpers import ROOT, as_galaxies, clumped_catalog, scattered_catalog
+from helpers import CMASS_CUTS, ROOT, as_galaxies, clumped_catalog, scattered_catalog
 from inputs import DESI_PATCH, desi_coverage, write_desi
 from simbigflow.config.load import load_config
 from simbigflow.cosmology import FIDUCIAL
@@ -14,7 +14,7 @@ from simbigflow.halos.sources import BuiltinSource
 from simbigflow.seeds import Seeds
 from simbigflow.statistics.catalogs import fluctuation_of, read_fluctuation
 from simbigflow.statistics.power import measure, power
-from simbigflow.statistics.window import Window
+from simbigflow.statistics.window import Window, shell_randoms
 from simbigflow.survey.catalog import Catalog, read_sky_table
 from simbigflow.survey.collisions import collided
 from simbigflow.survey.geometry import Geometry
@@ -252,3 +252,26 @@ def test_the_desi_overlay_gives_mocks_like_the_catalog(desi):
         found = measure(catalog, instrument.window)
         p0 = np.average(found.vectors["p0"], weights=found.labels["modes"])
         assert abs(p0) * instrument.window.nbar(catalog) < 0.2
+
+
+def test_real_cmass_by_randoms_alone_has_the_power_of_its_masks(public_data):
+    boss, rng = public_data / "boss", np.random.default_rng(0)
+    files = boss / "boss_geometry_2014_05_28.ply.gz", [boss / "veto_approx.ply.gz"]
+    masks, path = Geometry.from_files(*files, CMASS_CUTS), boss / "galaxies.fits.gz"
+    z = rng.choice(read_sky_table(path)[0].z, 2_200_000)
+    randoms = Catalog(*masks.scatter(len(z), rng), z, np.ones(len(z)))
+    own = Geometry.from_randoms(randoms, CMASS_CUTS)
+    drawn = shell_randoms(masks, FIDUCIAL.omega_m, len(z), rng)
+    routes = {
+        "masks": (masks, Window.from_randoms(drawn, masks, FIDUCIAL.omega_m, 0.25)),
+        "randoms": (own, Window.from_catalog(randoms, own, FIDUCIAL.omega_m, 0.25, rng)),
+    }
+    bands = []
+    for geometry, window in routes.values():
+        found = measure(read_observed(path, ["WEIGHT_SYSTOT"], geometry), window)
+        edges, modes = [0.02, 0.1, 0.18, 0.25], found.labels["modes"]
+        sums = np.histogram(found.k, edges, weights=modes * found.vectors["p0"])[0]
+        bands.append(sums / np.histogram(found.k, edges, weights=modes)[0])
+    assert bands[1] == pytest.approx(bands[0], rel=0.015)
+    with pytest.raises(InputError, match=r"too sparse.* 8\d a square degree"):
+        Geometry.from_randoms(read_randoms([boss / "randoms.fits.gz"], [], CMASS_CUTS), CMASS_CUTS)
