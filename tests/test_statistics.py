@@ -81,6 +81,26 @@ def test_the_bispectrum_equals_a_sum_over_triangles(small, triangles):
         )
 
 
+def test_broad_shells_average_the_same_triangles(small, triangles, monkeypatch):
+    monkeypatch.setattr("simbigflow.statistics.bispectrum.NARROW_SHELLS", 2)
+    monkeypatch.setattr("simbigflow.statistics.bispectrum.BROADENING", 2)
+    k, field, squared, closed = triangles
+    shell = (np.linalg.norm(k, axis=1) / (2 * SHELL_WIDTH)).astype(int)
+    found = pd.DataFrame(bispectrum(small, K_MAX, broad=True).columns())
+    narrow = bispectrum(small, 2 * SHELL_WIDTH).vectors["b0"]
+    assert found.b0[: len(narrow)].to_numpy() == pytest.approx(narrow)
+    broad = found[len(narrow) :]
+    assert len(broad) == 2 and (broad.k_high == 4 * SHELL_WIDTH).all()
+    for row in broad.itertuples():
+        wanted = np.array([row.k1, row.k2, row.k3]) // (2 * SHELL_WIDTH)
+        triples = field[closed[:, (wanted == shell[closed].T).all(axis=1)]].prod(axis=0)
+        pairs = sum(np.mean((field * squared.conj()).real[shell == side]) for side in wanted)
+        expected = triples.real.mean() - pairs + 2 * small.self_count(3)
+        assert row.b0 * small.normalization(3) == pytest.approx(
+            expected, abs=1e-3 * np.abs(triples).mean()
+        )
+
+
 def test_unclustered_points_have_no_bispectrum():
     rng, means = np.random.default_rng(2), []
     for _ in range(12):

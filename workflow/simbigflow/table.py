@@ -20,13 +20,18 @@ from simbigflow.store import Metadata, PathLike, read_metadata, write_table
 if TYPE_CHECKING:
     import pandas as pd
 
-__all__ = ["POWER", "Layout", "Selection", "Table"]
+__all__ = ["POWER", "Layout", "Selection", "Table", "slope_column"]
 
 # Each list column of the data vector, and the list column that gives its scales in h/Mpc. A
 # table may name others in its metadata.
 POWER = {"p0": "k", "p2": "k", "p4": "k"}
 _SAME_SCALE = 1e-4  # relative
 _LARGEST = 1e18  # whose square float32 still holds
+
+
+def slope_column(vector: str, parameter: str) -> str:
+    """The optional list column that holds a vector's derivative with a nuisance parameter."""
+    return f"{vector}_per_{parameter}"
 
 
 @dataclass(frozen=True)
@@ -148,21 +153,23 @@ class Table:
         nbar = self.numbers("nbar")
         self._require(nbar > 0, "nbar is not positive")
         parts = [nbar[:, None] if layout.uses_nbar else np.ones((len(self), 1))]
-        for statistic, wanted in layout.scales.items():
-            values = self._lists(statistic)
-            k = self._scales(column := self._vectors.get(statistic, "k"))
-            below = (k <= max(wanted) * (1 + _SAME_SCALE)) & self._above(column, layout.k_min)
-            found = k[below]
-            if len(found) != len(wanted) or not np.allclose(found, wanted, _SAME_SCALE, atol=0):
-                raise self.error(
-                    f"its k bins differ from the model's: {len(found)} below {layout.k_max:g}, "
-                    f"from k = {k[0]:.6g}, against {len(wanted)} from k = {wanted[0]:.6g}. "
-                    "Is k in h/Mpc, and measured with the mocks' survey and settings?"
-                )
-            if values.shape[1] != len(k):
-                raise self.error(f"{statistic} has {values.shape[1]} entries for {len(k)} bins")
-            parts.append(self._finite(statistic, values[:, below]))
-        return np.hstack(parts)
+        return np.hstack([*parts, *(self.entries(layout, name) for name in layout.scales)])
+
+    def entries(self, layout: Layout, vector: str, column: str | None = None) -> np.ndarray:
+        """The entries of `vector` that are in `layout`, or those of a `column` on its scales."""
+        values, wanted = self._lists(column := column or vector), layout.scales[vector]
+        k = self._scales(scales := self._vectors.get(vector, "k"))
+        below = (k <= max(wanted) * (1 + _SAME_SCALE)) & self._above(scales, layout.k_min)
+        found = k[below]
+        if len(found) != len(wanted) or not np.allclose(found, wanted, _SAME_SCALE, atol=0):
+            raise self.error(
+                f"its k bins differ from the model's: {len(found)} below {layout.k_max:g}, "
+                f"from k = {k[0]:.6g}, against {len(wanted)} from k = {wanted[0]:.6g}. "
+                "Is k in h/Mpc, and measured with the mocks' survey and settings?"
+            )
+        if values.shape[1] != len(k):
+            raise self.error(f"{column} has {values.shape[1]} entries for {len(k)} bins")
+        return self._finite(column, values[:, below])
 
     def split(self, share: float, fold: int = 0) -> tuple["Table", "Table"]:
         """The rows of the other simulations, and those of the last `share` of them.

@@ -14,9 +14,10 @@ from simbigflow.halos.summary import BoxSummary
 from simbigflow.parameters import Parameters, priors_of
 from simbigflow.seeds import Seeds
 from simbigflow.standard import describe
-from simbigflow.statistics import UNITS, Measurement, Statistic
+from simbigflow.statistics import UNITS, Measurement, Statistic, Vectors
 from simbigflow.statistics.fkp import AnyCatalog, AnyWindow
-from simbigflow.table import Table
+from simbigflow.statistics.nuisance import SHOT_NOISE
+from simbigflow.table import Table, slope_column
 from simbigflow.validation.boxes import CMASS, check_boxes, reference_model
 
 __all__ = ["Measured", "gather"]
@@ -41,6 +42,7 @@ class Measured:
         about = {
             **catalog.about, "galaxies": len(catalog), "nbar": window.nbar(catalog),
             "measured": enough, "units": UNITS, "vectors": list(found.vectors),
+            "terms": list(found.terms),
         }  # fmt: skip
         return cls({name: np.asarray(values) for name, values in found.columns().items()}, about)
 
@@ -120,10 +122,25 @@ def _add_vectors(row: dict[str, Any], statistic: Statistic, measured: Measured) 
         raise InputError(
             f"statistics.{statistic.name}: the name {taken.pop()} is taken in the table"
         )
-    if statistic.nuisance and "address" in measured.about:
-        vectors = statistic.nuisance(vectors, row)
     row |= {scale: columns["k"], **vectors}
+    if statistic.nuisance and "address" in measured.about:
+        vectors = _add_nuisance(row, statistic, measured)
     row |= {
         f"{scale}_{end}": columns[f"k_{end}"] for end in ("low", "high") if f"k_{end}" in columns
     }
     return dict.fromkeys(vectors, scale)
+
+
+def _add_nuisance(row: dict[str, Any], statistic: Statistic, measured: Measured) -> Vectors:
+    """Put the vectors with their terms in the row and, beside them, their slopes with A_shot."""
+    assert statistic.nuisance
+    terms, about = measured.about.get("terms", []), measured.about
+    given = {name: measured.columns[name] for name in (*about["vectors"], *terms)}
+    vectors = {n: x for n, x in statistic.nuisance(given, row).items() if n not in terms}
+    row |= vectors
+    # The slope of P0 is known to be 1.
+    if statistic.name != "power" and SHOT_NOISE in statistic.parameters:
+        name = SHOT_NOISE.name
+        low, high = (statistic.nuisance(given, row | {name: row[name] + step}) for step in (-1, 1))
+        row |= {slope_column(n, name): np.float32((high[n] - low[n]) / 2) for n in vectors}
+    return vectors

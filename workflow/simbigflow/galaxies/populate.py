@@ -81,16 +81,7 @@ class Hosts:
         occupation: Occupation = ZHENG07,
     ) -> Galaxies:
         """Centrals are Bernoulli; satellites are Poisson, with or without a central."""
-        if set(occupation.columns) <= set(self._groups):
-            columns, order, starts, counts = self._groups, self._order, self._starts, self._counts
-        elif missing := set(occupation.columns) - set(self._columns):
-            raise InputError(f"the HOD needs {', '.join(sorted(missing))}, which the halos lack")
-        else:  # each halo is a group
-            # In float64, since a mass squared overflows float32.
-            own = {name: self._columns[name] for name in occupation.columns}
-            columns = {name: x if x.dtype == bool else x.astype(float) for name, x in own.items()}
-            order = starts = np.arange(len(self._order))
-            counts = np.ones_like(order)
+        columns, order, starts, counts = self._grouped(occupation)
         mean_centrals, mean_satellites = occupation.means(hod, columns)
         expected = mean_satellites * counts
         if not expected.sum() < MAX_GALAXIES:
@@ -104,6 +95,25 @@ class Hosts:
         with_satellite = starts[group] + rng.integers(counts[group])
         host = order[np.concatenate([with_central, with_satellite])]
         return self._place(host, len(with_central), hod, rng)
+
+    def density(self, hod: Mapping[str, float], occupation: Occupation = ZHENG07) -> float:
+        """The galaxies that `populate` gives on average, per (Mpc/h)^3."""
+        columns, _, _, counts = self._grouped(occupation)
+        return float(np.add(*occupation.means(hod, columns)) @ counts) / self.halos.box_size**3
+
+    def _grouped(
+        self, occupation: Occupation
+    ) -> tuple[dict[str, np.ndarray], np.ndarray, np.ndarray, np.ndarray]:
+        """Groups of halos that are alike to it: their columns, halos, first places and sizes."""
+        if set(occupation.columns) <= set(self._groups):
+            return self._groups, self._order, self._starts, self._counts
+        if missing := set(occupation.columns) - set(self._columns):
+            raise InputError(f"the HOD needs {', '.join(sorted(missing))}, which the halos lack")
+        # Each halo is a group. In float64, since a mass squared overflows float32.
+        own = {name: self._columns[name] for name in occupation.columns}
+        columns = {name: x if x.dtype == bool else x.astype(float) for name, x in own.items()}
+        each = np.arange(len(self._order))
+        return columns, each, each, np.ones_like(each)
 
     def _place(
         self, host: np.ndarray, centrals: int, hod: Mapping[str, float], rng: np.random.Generator

@@ -18,7 +18,7 @@ from simbigflow.store import PathLike
 
 __all__ = ["BUILTIN", "UNITS", "Measurement", "Statistic", "load_statistic"]
 
-BUILTIN = ("power", "bispectrum", "marked", "skew")  # each is the module of that name
+BUILTIN = ("power", "bispectrum", "marked", "skew", "scattering")  # each is a module
 UNITS = {"k": "h/Mpc", "nbar": "(h/Mpc)^3", "spectra": "powers of Mpc/h"}
 Vectors = Mapping[str, np.ndarray]
 
@@ -29,15 +29,16 @@ class Measurement:
 
     `k` must be the same for every catalog. `labels` are further columns, stored but not learned.
     The labels `k_low` and `k_high`, the ends of each entry's scales, are held against k_min and
-    k_max in place of `k`.
+    k_max in place of `k`. `terms` are columns that `nuisance` needs: it gets them with the vectors.
     """
 
     k: np.ndarray
     vectors: Vectors
     labels: Vectors = field(default_factory=dict)
+    terms: Vectors = field(default_factory=dict)
 
     def columns(self) -> dict[str, np.ndarray]:
-        return {**self.labels, "k": self.k, **self.vectors}
+        return {**self.labels, "k": self.k, **self.vectors, **self.terms}
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,8 @@ def load_statistic(name: str, /, file: PathLike | None = None, **options: object
     if not file and name not in BUILTIN:
         raise InputError(f"{name} is neither one of {', '.join(BUILTIN)} nor has it a file")
     own = load_plugin(file, "measure") if file else import_module(f"{__name__}.{name}")
-    parameters = tuple(replace(p, role="nuisance") for p in getattr(own, "PARAMETERS", ()))
+    declared = own.PARAMETERS(**options) if callable(own.PARAMETERS) else own.PARAMETERS
+    parameters = tuple(replace(p, role="nuisance") for p in declared)
     if parameters and not hasattr(own, "nuisance"):
         raise InputError(f"{file}: has PARAMETERS, so it must define nuisance(vectors, parameters)")
     nuisance = own.nuisance if parameters else None

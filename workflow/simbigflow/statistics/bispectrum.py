@@ -1,63 +1,95 @@
 """The bispectrum monopole of a survey (Scoccimarro 2015)."""
 
+from collections.abc import Mapping
 from functools import lru_cache
 
 import numpy as np
 
 from simbigflow.compiled import kernel
 from simbigflow.errors import InputError
-from simbigflow.statistics import Measurement
+from simbigflow.statistics import Measurement, Vectors
 from simbigflow.statistics.fkp import AnyCatalog, AnyWindow, Fluctuation
 from simbigflow.statistics.mesh import Mesh
-from simbigflow.statistics.modes import Modes
+from simbigflow.statistics.modes import Modes, transform_painted
+from simbigflow.statistics.nuisance import SHOT_NOISE, triple_noise
 
-__all__ = ["SHELL_WIDTH", "bispectrum", "measure"]
+__all__ = ["SHELL_WIDTH", "bispectrum", "measure", "nuisance"]
 
-VERSION = 3
+VERSION = 4
+PARAMETERS = (SHOT_NOISE,)
 SHELL_WIDTH = 0.0135  # h/Mpc
+NARROW_SHELLS, BROADENING = 18, 3
 MAX_BYTES = 64e9
 _CHUNK = 1024  # grid points; that many of every shell stay in the cache
+_POWERS = ("power1", "power2", "power3")
 
 
 def measure(catalog: AnyCatalog, window: AnyWindow) -> Measurement:
-    return bispectrum(window.fluctuation(catalog), window.k_max)
+    return bispectrum(window.fluctuation(catalog), window.k_max, broad=True)
 
 
-def bispectrum(fluctuation: Fluctuation, k_max: float) -> Measurement:
+def nuisance(vectors: Vectors, parameters: Mapping[str, float]) -> Vectors:
+    """B0 with the terms of A_shot, and Q0 formed from that and from P0 + A_shot."""
+    excess, powers = parameters[SHOT_NOISE.name], np.array([vectors[name] for name in _POWERS])
+    return _with_ratio(vectors["b0"] + triple_noise(excess, powers.sum(axis=0)), powers + excess)
+
+
+def bispectrum(fluctuation: Fluctuation, k_max: float, broad: bool = False) -> Measurement:
     """B0 in (Mpc/h)^6 and Q0 = B0 / (P1 P2 + P2 P3 + P3 P1), both less shot noise.
 
     k1 >= k2 >= k3 are the centres of whole shells below `k_max`, and form a triangle. The shot
     noise of each side is averaged over its shell rather than over the triangles, as is usual.
+    If `broad`, triangles with k1 above 0.243 h/Mpc have shells three times as wide on all sides.
     """
-    triangles = _triangles(fluctuation.mesh, int(k_max / SHELL_WIDTH + 1e-6))
+    shells = int(k_max / SHELL_WIDTH + 1e-6)
+    sets = [(SHELL_WIDTH, 0, min(shells, NARROW_SHELLS) if broad else shells)]
+    if broad and shells >= NARROW_SHELLS + BROADENING:
+        sets += [(BROADENING * SHELL_WIDTH, NARROW_SHELLS // BROADENING, shells // BROADENING)]
+    mesh = fluctuation.mesh
+    transforms = [transform_painted(mesh, fluctuation.field(power)) for power in (1, 2)]
+    parts = [_measure(fluctuation, _triangles(mesh, *each), *transforms) for each in sets]
+    b0, powers, lows, highs = (np.hstack(each) for each in zip(*parts, strict=True))
+    k1, k2, k3 = np.round((lows + highs) / 2, 6)
+    ends = {"k_low": np.round(lows[2], 6), "k_high": np.round(highs[0], 6)}
+    labels, terms = {"k1": k1, "k2": k2, "k3": k3, **ends}, dict(zip(_POWERS, powers, strict=True))
+    return Measurement(k1, _with_ratio(b0, powers), labels, terms)
+
+
+def _with_ratio(b0: np.ndarray, powers: np.ndarray) -> Vectors:
+    p1, p2, p3 = powers
+    return {"b0": b0, "q0": b0 / (p1 * p2 + p2 * p3 + p3 * p1)}
+
+
+def _measure(
+    fluctuation: Fluctuation, triangles: "_Triangles", weighted: np.ndarray, squared: np.ndarray
+) -> tuple[np.ndarray, ...]:
+    """B0 and, for each of the three sides, P0 and the two ends of its shell."""
     modes, sides = triangles.modes, triangles.sides
-    field = modes.of_painted(fluctuation.field())
-    pairs = modes.average(field * modes.of_painted(fluctuation.field(power=2)).conj())
+    field = modes.of_transform(weighted)
+    pairs = modes.average(field * modes.of_transform(squared).conj())
     noise = pairs[sides].sum(axis=0) - 2 * fluctuation.self_count(3)
     b0 = (triangles.mean(field) - noise) / fluctuation.normalization(3)
-
     with_noise = modes.average(field * field.conj())
-    p1, p2, p3 = (with_noise[sides] - fluctuation.self_count(2)) / fluctuation.normalization(2)
-    k1, k2, k3 = np.round((sides + 0.5) * SHELL_WIDTH, 6)
-    vectors = {"b0": b0, "q0": b0 / (p1 * p2 + p2 * p3 + p3 * p1)}
-    k_high = np.round((sides[0] + 1) * SHELL_WIDTH, 6)
-    ends = {"k_low": np.round(sides[2] * SHELL_WIDTH, 6), "k_high": k_high}
-    return Measurement(k1, vectors, {"k1": k1, "k2": k2, "k3": k3, **ends})
+    powers = (with_noise[sides] - fluctuation.self_count(2)) / fluctuation.normalization(2)
+    return b0, powers, modes.edges[sides], modes.edges[sides + 1]
 
 
 class _Triangles:
-    """Sums over closed triangles, as sums over space of products of three shells' fields."""
+    """Sums over closed triangles, as sums over space of products of three shells' fields.
 
-    def __init__(self, mesh: Mesh, shells: int) -> None:
-        points = np.prod(3 * shells * SHELL_WIDTH * np.array(mesh.box) / (2 * np.pi))
+    The longest side lies in the shell numbered `first`, or in a later one.
+    """
+
+    def __init__(self, mesh: Mesh, width: float, first: int, shells: int) -> None:
+        points = np.prod(3 * shells * width * np.array(mesh.box) / (2 * np.pi))
         if 4 * shells * points > MAX_BYTES:
             raise InputError(f"the bispectrum would need over {MAX_BYTES:.0e} bytes: lower k_max")
-        self.modes = Modes(mesh, SHELL_WIDTH * np.arange(shells + 1))
+        self.modes = Modes(mesh, width * np.arange(shells + 1))
         self._fields = np.empty((shells, *self.modes.grid), dtype=np.float32)
         counts = self._sums(np.ones(len(self.modes.length), np.complex64))
         large, middle, small = np.indices(counts.shape)
         closed = (large >= middle) & (middle >= small) & (large <= middle + small)
-        self.sides = np.array(np.nonzero(closed & (counts > 0.5)))
+        self.sides = np.array(np.nonzero(closed & (large >= first) & (counts > 0.5)))
         self._counts = counts[tuple(self.sides)]
 
     def mean(self, values: np.ndarray) -> np.ndarray:
@@ -72,7 +104,7 @@ class _Triangles:
         return _triple_sums(self._fields.reshape(len(self._fields), -1)) / self._fields[0].size
 
 
-_triangles = lru_cache(maxsize=1)(_Triangles)
+_triangles = lru_cache(maxsize=2)(_Triangles)
 
 
 @kernel(fastmath=True)

@@ -11,14 +11,31 @@ from scipy.ndimage import map_coordinates
 from simbigflow.compiled import kernel
 from simbigflow.cosmology import top_hat
 from simbigflow.grid import Grid, cells_near, sort_into_cells, squared_gap
-from simbigflow.statistics import Measurement
+from simbigflow.parameters import Parameter
+from simbigflow.statistics import Measurement, Vectors
 from simbigflow.statistics.fkp import AnyCatalog, AnyWindow, Fluctuation
 from simbigflow.statistics.mesh import OVERSAMPLING, Mesh, kernel_transform
+from simbigflow.statistics.nuisance import free_constant
 from simbigflow.statistics.power import power
 
-__all__ = ["local_contrast", "marked_power", "measure"]
+__all__ = ["local_contrast", "marked_power", "measure", "nuisance"]
 
-VERSION = 2
+VERSION = 3
+
+
+def _constants(marks: Sequence[Mapping[str, float]]) -> list[Parameter]:
+    return [free_constant(f"mark{n}", f"mark{n}_p0") for n in range(1, len(marks) + 1)]
+
+
+PARAMETERS = _constants
+
+
+def nuisance(vectors: Vectors, parameters: Mapping[str, float]) -> Vectors:
+    """Noise changes the marks too, so each marked monopole has a constant of its own."""
+    return {
+        name: values + parameters[f"A_{name[:-3]}"] if name.endswith("_p0") else values
+        for name, values in vectors.items()
+    }
 
 
 def measure(

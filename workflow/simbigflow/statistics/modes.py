@@ -5,7 +5,16 @@ import numpy as np
 
 from simbigflow.statistics.mesh import Mesh
 
-__all__ = ["Modes"]
+__all__ = ["Modes", "transform_painted"]
+
+
+def transform_painted(mesh: Mesh, field: np.ndarray) -> np.ndarray:
+    """The real FFT of a painted field, which is used up."""
+    for axis, size in enumerate(mesh.shape):
+        view = np.moveaxis(field, axis, 0)
+        view[: len(view) - size] += view[size:]
+        field = np.moveaxis(view[:size], 0, axis)
+    return ducc0.fft.r2c(field)
 
 
 class Modes:
@@ -28,8 +37,8 @@ class Modes:
         self.starts = np.searchsorted(self.bin, np.arange(len(edges)))
         self.k = (steps * fundamental[:, None]).astype(np.float32)
         self.length = length[wanted[order]]
-        self._twins = np.where(steps[2] > 0, 2.0, 1.0)
-        self.counts = np.bincount(self.bin, self._twins, len(edges) - 1)
+        self.twins = np.where(steps[2] > 0, 2.0, 1.0)
+        self.counts = np.bincount(self.bin, self.twins, len(edges) - 1)
 
         self.grid = tuple(ducc0.fft.good_size(3 * int(n) + 1, True) for n in reach)
         self._on_mesh, self._on_grid = (
@@ -43,11 +52,11 @@ class Modes:
 
     def of_painted(self, field: np.ndarray) -> np.ndarray:
         """The modes of a painted field, which is used up, with the kernel divided out."""
-        for axis, size in enumerate(self.mesh.shape):
-            view = np.moveaxis(field, axis, 0)
-            view[: len(view) - size] += view[size:]
-            field = np.moveaxis(view[:size], 0, axis)
-        return ducc0.fft.r2c(field).ravel()[self._on_mesh] * self._gain
+        return self.of_transform(transform_painted(self.mesh, field))
+
+    def of_transform(self, transform: np.ndarray) -> np.ndarray:
+        """The same, from the result of `transform_painted`."""
+        return transform.ravel()[self._on_mesh] * self._gain
 
     def to_grid(self, values: np.ndarray, out: np.ndarray, part: slice = slice(None)) -> np.ndarray:
         """The sum of the waves in `part` with amplitudes `values`, at each point of the grid."""
@@ -68,5 +77,5 @@ class Modes:
 
     def average(self, values: np.ndarray) -> np.ndarray:
         """The mean of the real part in each bin; 0 in a bin without modes."""
-        sums = np.bincount(self.bin, self._twins * values.real, len(self.counts))
+        sums = np.bincount(self.bin, self.twins * values.real, len(self.counts))
         return sums / np.maximum(self.counts, 1)
