@@ -72,7 +72,7 @@ def test_an_unmeasured_parameter_keeps_its_prior(toy, name):
     assert spread == pytest.approx((prior.high - prior.low) / 12**0.5, rel=0.12)
 
 
-def test_fresh_shot_noise_stays_paired_with_its_spectrum(toy):
+def test_shot_noise_is_read_from_the_level_of_p0(toy):
     truth, posterior = toy
     assert np.std(np.median(posterior["A_shot"], axis=1) - truth["A_shot"]) < 1000
 

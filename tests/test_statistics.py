@@ -19,7 +19,7 @@ from simbigflow.cosmology import FIDUCIAL
 from simbigflow.halos.lattice import Lattice
 from simbigflow.halos.linear import LinearTheory
 from simbigflow.seeds import Seeds
-from simbigflow.statistics.bispectrum import SHELL_WIDTH, bispectrum
+from simbigflow.statistics.bispectrum import SHELL_WIDTH, bispectrum, bispectrum_in_shells
 from simbigflow.statistics.catalogs import fluctuation_of
 from simbigflow.statistics.marked import local_contrast, marked_power
 from simbigflow.statistics.periodic import BoxWindow
@@ -99,6 +99,15 @@ def test_broad_shells_average_the_same_triangles(small, triangles, monkeypatch):
         assert row.b0 * small.normalization(3) == pytest.approx(
             expected, abs=1e-3 * np.abs(triples).mean()
         )
+
+
+def test_shells_of_ones_own_count_their_triangles(small, triangles):
+    k, _, _, closed = triangles
+    edges = np.array([0, 0.03, 0.05, 0.06])
+    found = bispectrum_in_shells(small, edges).labels
+    shell = np.digitize(np.linalg.norm(k, axis=1), edges)[closed].T
+    sides = np.digitize([found[name] for name in ("k1", "k2", "k3")], edges).T
+    assert found["triangles"] == pytest.approx([(shell == s).all(1).sum() for s in sides], 1e-3)
 
 
 def test_unclustered_points_have_no_bispectrum():

@@ -117,9 +117,7 @@ class Table:
         # Unless it is stated, the range ends where the next bin would have been.
         ends = [k.max() + np.diff(np.unique(k), prepend=0)[-1] for k in scales.values()]
         end = self.metadata.get("k_max", min(ends))
-        statistics = {
-            n: "power" if c == "k" else c.removeprefix("k_") for n, c in self._vectors.items()
-        }
+        statistics = self._statistics
         known = [*scales, *dict.fromkeys(statistics.values())]
         if unknown := ({*own.drop} - {"nbar"} | {*own.k_max}) - {*known}:
             raise self.error(
@@ -147,6 +145,18 @@ class Table:
         if not kept:
             raise self.error("every vector is dropped")
         return Layout(max(limits), kept, own.k_min, "nbar" not in own.drop)
+
+    def reach(self, layout: Layout) -> dict[str, float]:
+        """The largest k in h/Mpc that `layout` uses of each statistic: a bin's top, if stated."""
+        found: dict[str, float] = {}
+        for vector, k in layout.scales.items():
+            tops, name = (
+                f"{self._vectors.get(vector, 'k')}_high",
+                self._statistics.get(vector, vector),
+            )
+            top = self.entries(layout, vector, tops).max() if tops in self else max(k)
+            found[name] = max(found.get(name, 0), float(top))
+        return found
 
     def data(self, layout: Layout) -> np.ndarray:
         """The data vectors, (rows, layout.size): nbar in (h/Mpc)^3, then the statistics."""
@@ -217,6 +227,11 @@ class Table:
     def numbers(self, name: str) -> np.ndarray:
         """A column with one finite number a row."""
         return self._finite(name, self._floats(name, self._column(name)))
+
+    @property
+    def _statistics(self) -> dict[str, str]:
+        """The statistic of each vector."""
+        return {n: "power" if c == "k" else c.removeprefix("k_") for n, c in self._vectors.items()}
 
     def _above(self, column: str, k_min: float) -> np.ndarray:
         lows = self._scales(f"{column}_low" if f"{column}_low" in self else column)

@@ -16,7 +16,6 @@ from simbigflow.seeds import Seeds
 from simbigflow.standard import describe
 from simbigflow.statistics import UNITS, Measurement, Statistic, Vectors
 from simbigflow.statistics.fkp import AnyCatalog, AnyWindow
-from simbigflow.statistics.nuisance import SHOT_NOISE
 from simbigflow.table import Table, slope_column
 from simbigflow.validation.boxes import CMASS, check_boxes, reference_model
 
@@ -132,15 +131,16 @@ def _add_vectors(row: dict[str, Any], statistic: Statistic, measured: Measured) 
 
 
 def _add_nuisance(row: dict[str, Any], statistic: Statistic, measured: Measured) -> Vectors:
-    """Put the vectors with their terms in the row and, beside them, their slopes with A_shot."""
+    """Put the vectors with their terms in the row and, beside them, their slopes."""
     assert statistic.nuisance
     terms, about = measured.about.get("terms", []), measured.about
     given = {name: measured.columns[name] for name in (*about["vectors"], *terms)}
     vectors = {n: x for n, x in statistic.nuisance(given, row).items() if n not in terms}
     row |= vectors
     # The slope of P0 is known to be 1.
-    if statistic.name != "power" and SHOT_NOISE in statistic.parameters:
-        name = SHOT_NOISE.name
-        low, high = (statistic.nuisance(given, row | {name: row[name] + step}) for step in (-1, 1))
-        row |= {slope_column(n, name): np.float32((high[n] - low[n]) / 2) for n in vectors}
+    for parameter in statistic.parameters if statistic.name != "power" else ():
+        name = parameter.name
+        step = 1e-4 * (parameter.prior.high - parameter.prior.low or 1)
+        low, high = (statistic.nuisance(given, row | {name: row[name] + s}) for s in (-step, step))
+        row |= {slope_column(n, name): np.float32((high[n] - low[n]) / (2 * step)) for n in vectors}
     return vectors

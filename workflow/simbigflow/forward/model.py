@@ -3,7 +3,6 @@
 from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
-from itertools import product
 
 from tqdm.auto import tqdm
 
@@ -80,13 +79,7 @@ class ForwardModel:
             if name not in self.parameters:
                 raise InputError(f"{name} is not one of {', '.join(self.parameters)}")
             self.parameters[name].check(Prior(value, value))
-        seeds, of_box = Seeds(self.seed, self.suite, seed, draw), self.source.values(seed)
-        drawn = {
-            name: seeds.sample(name, self.parameters[name].prior)
-            for name in names_of(self.parameters, "galaxies")
-        }
-        values = of_box | drawn | given
-        hosts = self._hosts(seed, {name: values[name] for name in of_box})
+        seeds, values, hosts = self._draw(given, seed, draw)
         galaxies = hosts.populate(values, seeds.stream("galaxies"), self.occupation)
         catalog = self.survey.observe(galaxies, Cosmology.of(values), seeds)
         about = {
@@ -99,15 +92,54 @@ class ForwardModel:
         """Each statistic by its name, before any nuisance term."""
         return {each.name: each.measure(catalog, self._window) for each in self.statistics}
 
-    def table(self, simulations: int | Iterable[int], draws: int) -> Table:
-        """Mocks from the prior: `draws` for each of so many boxes, or of those numbered."""
-        boxes = range(simulations) if isinstance(simulations, int) else simulations
-        mocks = tqdm(list(product(boxes, range(draws))), "mocks", disable=None)
-        return self._gather((self.mock({}, *address) for address in mocks), self.source)
+    def table(
+        self,
+        simulations: int | Iterable[int],
+        draws: int,
+        box_density: tuple[float, float] | None = None,
+    ) -> Table:
+        """Mocks from the prior: `draws` for each of so many boxes, or of those numbered.
+
+        With `box_density`, a range in (h/Mpc)^3, only the draws of `draws_within` are made. The
+        posterior stays the same for an observation whose density is well inside that range.
+        """
+        boxes = range(simulations) if isinstance(simulations, int) else list(simulations)
+        mocks = (
+            self.mock({}, box, draw)
+            for box in tqdm(boxes, "boxes", disable=None)
+            for draw in (
+                self.draws_within(box_density, box, draws) if box_density else range(draws)
+            )
+        )
+        table = self._gather(mocks, self.source)
+        if box_density:
+            table.metadata |= {"box_density": list(box_density), "draws": len(boxes) * draws}
+        return table
+
+    def draws_within(self, box_density: tuple[float, float], seed: int, draws: int) -> list[int]:
+        """Of a box's first `draws`, those whose HOD gives it so many galaxies per (Mpc/h)^3."""
+        found = (self._draw({}, seed, draw) for draw in range(draws))
+        return [
+            seeds.draw
+            for seeds, values, hosts in found
+            if box_density[0] < hosts.density(values, self.occupation) < box_density[1]
+        ]
 
     def observation(self, *catalogs: AnyCatalog) -> Table:
         """A row for each of these catalogs, real or mock."""
         return self._gather(catalogs, None)
+
+    def _draw(
+        self, given: dict[str, float], box: int, draw: int
+    ) -> tuple[Seeds, dict[str, float], Hosts]:
+        """A mock's address, its parameters with those `given`, and its halos."""
+        seeds, of_box = Seeds(self.seed, self.suite, box, draw), self.source.values(box)
+        drawn = {
+            name: seeds.sample(name, self.parameters[name].prior)
+            for name in names_of(self.parameters, "galaxies")
+        }
+        values = of_box | drawn | given
+        return seeds, values, self._hosts(box, {name: values[name] for name in of_box})
 
     def _gather(self, catalogs: Iterable[AnyCatalog], source: HaloSource | None) -> Table:
         window, least = self._window, self.min_galaxies

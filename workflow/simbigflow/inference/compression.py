@@ -1,6 +1,7 @@
 """Summaries of a data vector: a first guess of the parameters, and what the flows read."""
 
 import math
+from collections.abc import Callable
 from itertools import pairwise
 from typing import NamedTuple
 
@@ -9,6 +10,7 @@ from torch import Tensor, nn
 from torch.special import ndtr, ndtri
 
 from simbigflow.inference.features import Features, Whitening
+from simbigflow.inference.kernel import KernelRidge
 from simbigflow.inference.recipes import CompressionSettings
 from simbigflow.table import Layout
 
@@ -16,6 +18,8 @@ __all__ = ["Compression", "NoCompression", "Summary"]
 
 _FIRST_SCALE = 0.4
 _CALIBRATION_ROWS = 8000
+_ADAPTERS = 4
+_STIFFNESS = 1.0  # of an adapter, in the loss of a row
 
 
 class Summary(NamedTuple):
@@ -77,52 +81,91 @@ class NoCompression(nn.Module):
 
 
 class Compression(nn.Module):
-    """Networks that each regress every parameter's mean and spread; a summary averages them."""
+    """Networks that each regress every parameter's mean and spread; a summary averages them.
+
+    Their mean is blended with that of a kernel regression. If `adapted`, adapters correct both.
+    """
 
     correction: Tensor
+    mixture: Tensor
 
-    def __init__(self, layout: Layout, parameters: int, settings: CompressionSettings) -> None:
+    def __init__(
+        self,
+        layout: Layout,
+        parameters: int,
+        settings: CompressionSettings,
+        rows: int,
+        adapted: bool,
+    ) -> None:
         super().__init__()
-        self.features = Features(layout, settings.bands)
-        self.whitening = Whitening(self.features.size)
-        self.regressors = [
-            _Regressor(self.features.size, parameters, settings) for _ in range(settings.folds)
-        ]
-        self.networks = nn.ModuleList(self.regressors)
+        self.features = Features(layout, settings.bands, settings.axes)
+        self.whitening = Whitening(size := self.features.size)
+        self.regressors = [_Regressor(size, parameters, settings) for _ in range(settings.folds)]
+        self.adapters = [_Adapter(size, parameters) for _ in range(_ADAPTERS * adapted)]
+        self.networks, self.corrections = map(nn.ModuleList, (self.regressors, self.adapters))
         self.size = 2 * parameters + 1
         self.context_whitening = Whitening(self.size)
         self.register_buffer("correction", torch.zeros(3, parameters))
+        self.kernel = None
+        if settings.centres:
+            self.kernel = KernelRidge(size, parameters, min(settings.centres, rows))
+            self.register_buffer("mixture", torch.zeros(6, parameters))
 
     def inputs(self, data: Tensor) -> Tensor:
         return self.whitening(self.features(data))
+
+    def fit_blend(self, z: Tensor, outputs: Tensor, shares: Tensor) -> Tensor:
+        """Blend the networks' `outputs` and the kernel's `shares`, both for unseen simulations."""
+
+        def guess(rows: Tensor) -> Summary:
+            return Summary.of(*self._blend(outputs[rows], shares[rows]).chunk(2, -1), z)
+
+        _tune(self.mixture, guess, z)
+        return self._blend(outputs, shares)
 
     def calibrate(self, z: Tensor, data: Tensor, outputs: Tensor) -> Summary:
         """Rescale the guesses and their errors to fit `outputs` made for unseen simulations.
 
         A guess that is only noise becomes so wide that it leaves the prior.
         """
-        self.context_whitening.fit(self._context(data, outputs))
-        some = torch.randperm(len(z))[:_CALIBRATION_ROWS]
-        self.correction.requires_grad_(True)
-        optimizer = torch.optim.Adam([self.correction], 0.05)
-        for _ in range(150):
-            optimizer.zero_grad()
-            self._summarize(data[some], outputs[some]).cost(z[some]).mean().backward()
-            optimizer.step()
-        self.correction = self.correction.detach()
+        _tune(self.correction, lambda rows: self._summarize(data[rows], outputs[rows]), z)
         return self._summarize(data, outputs)
 
     def forward(self, data: Tensor) -> Summary:
         inputs = self.inputs(data)
-        return self._summarize(data, torch.stack([net(inputs) for net in self.networks]).mean(0))
+        outputs = [each(inputs, self.regress) for each in self.adapters] or [self.regress(inputs)]
+        return self._summarize(data, torch.stack(outputs).mean(0))
 
-    def _context(self, data: Tensor, outputs: Tensor) -> Tensor:
+    def regress(self, inputs: Tensor) -> Tensor:
+        outputs = torch.stack([network(inputs) for network in self.networks]).mean(0)
+        return self._blend(outputs, self.kernel(inputs)) if self.kernel else outputs
+
+    def _blend(self, outputs: Tensor, shares: Tensor) -> Tensor:
+        """The kernel gives a posterior's mean. A wide or cut likelihood peaks further out."""
+        (mean, log_scale), shares = outputs.chunk(2, -1), shares.clamp(-0.6, 0.6)
+        own, linear, if_wide, if_cut, shift, trust = self.mixture
+        gain = 0.5 + linear + if_wide * (2 * log_scale).sigmoid() + if_cut * 4 * shares**2
+        mean = (0.5 + own) * mean + gain * shares / _FIRST_SCALE
+        return torch.cat([mean, shift + (1 + trust) * log_scale], -1)
+
+    def context(self, data: Tensor, outputs: Tensor) -> Tensor:
         return torch.cat([outputs, data[..., :1].log()], -1)
 
     def _summarize(self, data: Tensor, outputs: Tensor) -> Summary:
         (mean, log_scale), (slope, shift, trust) = outputs.chunk(2, -1), self.correction
-        context = self.context_whitening(self._context(data, outputs))
+        context = self.context_whitening(self.context(data, outputs))
         return Summary.of((1 + slope) * mean, shift + (1 + trust) * log_scale, context)
+
+
+def _tune(numbers: Tensor, guess: Callable[[Tensor], Summary], z: Tensor) -> None:
+    """Change `numbers` in place, to lower the cost of z under the `guess` for some rows."""
+    some = torch.randperm(len(z))[:_CALIBRATION_ROWS]
+    optimizer = torch.optim.Adam([numbers.requires_grad_(True)], 0.05)
+    for _ in range(150):
+        optimizer.zero_grad()
+        guess(some).cost(z[some]).mean().backward()
+        optimizer.step()
+    numbers.requires_grad_(False)
 
 
 class _Regressor(nn.Module):
@@ -145,3 +188,22 @@ class _Regressor(nn.Module):
         """Each row's negative log-likelihood, summed over parameters with `weights`."""
         mean, log_scale = self(inputs).chunk(2, -1)
         return Summary.of(mean, log_scale, inputs).cost(z) @ weights
+
+
+class _Adapter(nn.Module):
+    """A shift and a gain for each input and output of networks that were trained on other mocks."""
+
+    def __init__(self, inputs: int, parameters: int) -> None:
+        super().__init__()
+        self.before, self.after = (
+            nn.Parameter(torch.zeros(2, n)) for n in (inputs, 2 * parameters)
+        )
+
+    def forward(self, inputs: Tensor, regress: Callable[[Tensor], Tensor]) -> Tensor:
+        outputs = regress(self.before[0] + (1 + self.before[1]) * inputs)
+        return self.after[0] + (1 + self.after[1]) * outputs
+
+    def loss(self, z: Tensor, inputs: Tensor, regress: Callable[[Tensor], Tensor]) -> Tensor:
+        mean, log_scale = self(inputs, regress).chunk(2, -1)
+        size = self.before.square().sum() + self.after[1].square().sum()
+        return Summary.of(mean, log_scale, inputs).cost(z).sum(-1) + _STIFFNESS * size

@@ -16,7 +16,7 @@ __all__ = ["descend"]
 def descend(
     network: nn.Module,
     loss: Callable[[Tensor, Tensor], Tensor],
-    examples: Callable[[], tuple[Tensor, Tensor]],
+    examples: tuple[Tensor, Tensor],
     training: Tensor,
     validation: Tensor | None,
     schedule: Schedule,
@@ -24,8 +24,8 @@ def descend(
 ) -> None:
     """Minimize the mean of `loss(targets, inputs)` over the rows marked in `training`.
 
-    `examples` gives the (targets, inputs) of all rows and is called anew for each epoch. `network`
-    is left at the epoch that did best on the `validation` rows or, without them, at the last.
+    `examples` are the (targets, inputs) of all rows. `network` is left at the epoch that did best
+    on the `validation` rows or, without them, at the last.
     """
     rows = torch.nonzero(training)[:, 0]
     batches = math.ceil(len(rows) / schedule.batch_size)
@@ -33,7 +33,8 @@ def descend(
     optimizer = torch.optim.AdamW(
         weights, schedule.learning_rate, weight_decay=schedule.decay / batches, fused=True
     )
-    held_out = None if validation is None else [values[validation] for values in examples()]
+    held_out = None if validation is None else [values[validation] for values in examples]
+    targets, inputs = examples
 
     def score() -> float:
         if held_out is None:
@@ -45,7 +46,6 @@ def descend(
     best, best_epoch, best_state = score(), 0, copy.deepcopy(network.state_dict())
     with tqdm(range(schedule.epochs), label, unit="epoch", leave=False, disable=None) as progress:
         for epoch in progress:
-            targets, inputs = examples()
             network.train()
             for step, batch in enumerate(rows[torch.randperm(len(rows))].tensor_split(batches)):
                 if schedule.patience is None:

@@ -1,11 +1,14 @@
 """The step from a data vector to a few numbers, for the default recipe and the guard."""
 
+from collections.abc import Mapping
 from itertools import pairwise, starmap
 
 import numpy as np
 import torch
 from torch import Tensor, nn
 
+from simbigflow.inference.shapes import Levelling, Shape, level_of
+from simbigflow.statistics.nuisance import SHOT_NOISE
 from simbigflow.table import Layout
 
 __all__ = ["Features", "Whitening"]
@@ -16,17 +19,24 @@ _COMPONENTS = 10
 
 
 class Features(nn.Module):
-    """log nbar, then a few numbers for each vector: `parts` says which are whose."""
+    """log nbar, then a few numbers for each vector: `parts` says which are whose.
 
-    def __init__(self, layout: Layout, bands: dict[str, list[float]]) -> None:
+    A vector without `bands` gives its `Shape` on so many `axes` or, with none, principal components.
+    """
+
+    def __init__(self, layout: Layout, bands: dict[str, list[float]], axes: int = 0) -> None:
         super().__init__()
         self.layout = layout
-        self.reducers: dict[str, _Bands | _Components] = {
-            name: _Bands(np.array(k), bands[name], levelled=name == "p0")
-            if name in bands
-            else _Components(len(k))
-            for name, k in layout.scales.items()
-        }
+        self.reducers: dict[str, _Bands | _Components | Shape] = {}
+        self.levellings: dict[str, Levelling] = {}
+        for name, k in layout.scales.items():
+            if name in bands:
+                self.reducers[name] = _Bands(np.array(k), bands[name], levelled=name == "p0")
+            else:
+                self.reducers[name] = Shape(len(k), axes) if axes else _Components(len(k))
+                if axes and "p0" in layout.scales:
+                    self.levellings[name] = Levelling(len(k), len(layout.scales["p0"]))
+        self.stored_levellings = nn.ModuleList(self.levellings.values())
         self.stored = nn.ModuleList(self.reducers.values())
         ends = np.cumsum([0, 1, *(len(each.labels) for each in self.reducers.values())]).tolist()
         self.parts = dict(
@@ -34,18 +44,33 @@ class Features(nn.Module):
         )
         self.size = ends[-1]
 
-    def fit(self, data: Tensor) -> None:
+    def fit(self, data: Tensor, slopes: Mapping[str, Mapping[str, Tensor]] | None = None) -> None:
+        """`slopes` are those that the table has, by vector and then by nuisance parameter."""
         for name, reducer in self.reducers.items():
-            if isinstance(reducer, _Components):
-                reducer.fit(data[..., self.layout.entries(name)])
+            own = dict((slopes or {}).get(name, {}))
+            if (slope := own.pop(SHOT_NOISE.name, None)) is not None and name in self.levellings:
+                self.levellings[name].fit(slope, *self._noise_of(data))
+            if isinstance(reducer, Shape):
+                term = next((each.mean(0) for each in own.values() if each.any()), None)
+                reducer.fit(self._vector(name, data), term)
+            elif isinstance(reducer, _Components):
+                reducer.fit(self._vector(name, data))
 
     def forward(self, data: Tensor) -> Tensor:
-        parts = [each(data[..., self.layout.entries(name)]) for name, each in self.reducers.items()]
+        parts = [each(self._vector(name, data)) for name, each in self.reducers.items()]
         return torch.cat([data[..., :1].log(), *parts], -1)
+
+    def _vector(self, name: str, data: Tensor) -> Tensor:
+        values, levelling = data[..., self.layout.entries(name)], self.levellings.get(name)
+        return levelling(values, *self._noise_of(data)) if levelling else values
+
+    def _noise_of(self, data: Tensor) -> tuple[Tensor, Tensor]:
+        return data[..., self.layout.entries("p0")], data[..., :1]
 
     def roughness(self, data: Tensor) -> Tensor:
         """For each vector, the log of the scatter that its features leave out."""
-        parts = [r.roughness(data[..., self.layout.entries(n)]) for n, r in self.reducers.items()]
+        reducers = {n: each for n, each in self.reducers.items() if not isinstance(each, Shape)}
+        parts = [each.roughness(self._vector(name, data)) for name, each in reducers.items()]
         return torch.stack(parts, -1)
 
 
@@ -69,7 +94,7 @@ class _Bands(nn.Module):
     def forward(self, values: Tensor) -> Tensor:
         if not self._levelled:
             return (values @ self.means).asinh()
-        level = values[..., 2 * values.shape[-1] // 3 :].mean(-1, keepdim=True)
+        level = level_of(values)
         return torch.cat([level / _LEVEL_UNIT, (values - level) @ self.means], -1).asinh()
 
     def roughness(self, values: Tensor) -> Tensor:

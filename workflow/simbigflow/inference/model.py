@@ -35,7 +35,7 @@ class Model:
     ) -> None:
         self.recipe, self.layout, self.provenance = recipe, layout, provenance
         self.parameters, self.priors = parameters, priors_of(parameters)
-        self.estimator = Estimator(recipe, layout, JointPrior(self.priors)).eval()
+        self.estimator = Estimator(recipe, layout, JointPrior(self.priors), provenance).eval()
         self.guard = Guard(layout, provenance["rows"])
         self._stored = torch.nn.ModuleDict({"estimator": self.estimator, "guard": self.guard})
         self.satellites = None

@@ -7,6 +7,7 @@ from typing import Any, Literal
 from simbigflow.store import PathLike, read_json
 
 __all__ = [
+    "ADAPTATION",
     "BANDS",
     "RECIPES",
     "CompressionSettings",
@@ -45,6 +46,9 @@ class CompressionSettings:
     # Cosmologies are few and easily memorized, so they count for less in the loss than the HOD.
     cosmology_weight: float
     schedule: Schedule
+    # Flows that were stored without these have principal components, and networks alone.
+    axes: int = 0  # of each vector that has no bands
+    centres: int = 0  # at most, of the kernel regression
 
 
 @dataclass(frozen=True)
@@ -108,6 +112,8 @@ RECIPES = {
             whitening_floor=0.01,
             cosmology_weight=0.5,
             schedule=Schedule(learning_rate=5e-3, batch_size=128, epochs=60, decay=10.0),
+            axes=14,
+            centres=1500,
         ),
     ),
     # Hahn et al. (2022), arXiv:2211.00723.
@@ -137,6 +143,10 @@ _AFFINE = FlowSettings(
     layers=2,
     schedule=Schedule(learning_rate=3e-3, batch_size=256, epochs=20, decay=4.0),
 )
+
+
+# Of the correction on a better table.
+ADAPTATION = Schedule(learning_rate=1e-2, batch_size=128, epochs=30, decay=0.0)
 
 
 def best_recipe(searches: Iterable[PathLike]) -> Recipe:

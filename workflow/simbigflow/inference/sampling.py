@@ -55,6 +55,7 @@ def draw_posterior(
         "objections": objections,
         "verdict": Outcome.FAILED if len(objections) == len(table) else Outcome.NOT_TESTED,
         "ranges": {name: [min(k), max(k)] for name, k in model.layout.scales.items()},
+        "statistics": model.provenance.get("statistics", {}),
         "uses_nbar": model.layout.uses_nbar,
         "redshift": model.provenance.get("redshift"),
     }

@@ -35,4 +35,4 @@ class SatelliteShare(nn.Module):
         epochs = math.ceil(_STEPS / math.ceil(len(z) / _BATCH))
         schedule = Schedule(2e-2, _BATCH, min(epochs, max_epochs or epochs), decay=0.3)
         every_row = torch.ones(len(z), dtype=torch.bool)
-        descend(self, loss, lambda: (share, z), every_row, None, schedule, "satellites")
+        descend(self, loss, (share, z), every_row, None, schedule, "satellites")

@@ -26,7 +26,7 @@ class Posterior:
 
     `ranges` gives the first and last scale of each vector that it was inferred from, in h/Mpc.
     `later` are the priors applied after training, which kept `kept_share` of the draws. If it is
-    `blind`, no table or figure made from it shows a value.
+    `blind`, no table or figure made from it shows a value. `statistics` has the largest k of each.
     """
 
     samples: dict[str, np.ndarray]
@@ -42,6 +42,7 @@ class Posterior:
     later: dict[str, LaterPrior] = field(default_factory=dict)
     kept_share: float = 1.0
     blind: bool = False
+    statistics: dict[str, float] = field(default_factory=dict)
 
     @classmethod
     def of(cls, columns: dict[str, np.ndarray], metadata: Metadata) -> "Posterior":
@@ -58,7 +59,7 @@ class Posterior:
             str(metadata.get("label") or ""), metadata.get("ranges", {}),
             Verdict((like_the_mocks(objections), NO_MOCK_TESTS)), redshift,
             metadata.get("uses_nbar", True), later, metadata.get("kept_share", 1.0),
-            metadata.get("blind", False),
+            metadata.get("blind", False), metadata.get("statistics", {}),
         )  # fmt: skip
 
     @property

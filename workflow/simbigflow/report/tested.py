@@ -12,11 +12,11 @@ from simbigflow.report.summary import summary_table
 from simbigflow.validation.coverage import CENTRAL_68, HELD_OUT, coverage_table
 from simbigflow.validation.fit import POOR_FIT
 from simbigflow.validation.folds import MIN_TESTED_SIMULATIONS
-from simbigflow.validation.mock_tests import MIN_SUITE_SIMULATIONS, faults, mock_findings
+from simbigflow.validation.mock_tests import mock_findings, result
 from simbigflow.validation.observation_tests import prior_edges, simulation_range
 from simbigflow.validation.prior_spread import PriorSpread, prior_spreads
 from simbigflow.validation.recalibration import Recalibration, cross_checked_pit
-from simbigflow.validation.verdict import Outcome, Verdict
+from simbigflow.validation.verdict import Verdict
 
 __all__ = ["Tested", "apply_tests", "read_tested", "verdict_on"]
 
@@ -86,7 +86,7 @@ def apply_tests(
     judged = _judged(posterior)
     coverage = coverage_table(mocks)
     coverage["result"] = [
-        _result(mocks[mocks["suite"] == suite], name, judged[name]) if name in judged else ""
+        result(mocks[mocks["suite"] == suite], name, judged[name]) if name in judged else ""
         for suite, name in zip(coverage["suite"], coverage["parameter"], strict=True)
     ]
     if recalibrated:
@@ -130,12 +130,6 @@ def _judged(posterior: Posterior) -> dict[str, PriorSpread]:
     spreads = prior_spreads(posterior.priors)
     names = [name for name in (*posterior.cosmological, "S8") if name in spreads]
     return {name: spreads[name] for name in names or posterior.free}
-
-
-def _result(mocks: pd.DataFrame, name: str, spread: PriorSpread) -> str:
-    least = MIN_TESTED_SIMULATIONS if mocks["suite"].iloc[0] == HELD_OUT else MIN_SUITE_SIMULATIONS
-    otherwise = Outcome.PASSED if mocks["sim"].nunique() >= least else Outcome.NOT_TESTED
-    return ", ".join(faults(mocks, name, spread)) or otherwise
 
 
 def _is_enough(mocks: pd.DataFrame) -> bool:

@@ -13,7 +13,7 @@ from simbigflow.statistics.mesh import Mesh
 from simbigflow.statistics.modes import Modes, transform_painted
 from simbigflow.statistics.nuisance import SHOT_NOISE, triple_noise
 
-__all__ = ["SHELL_WIDTH", "bispectrum", "measure", "nuisance"]
+__all__ = ["SHELL_WIDTH", "bispectrum", "bispectrum_in_shells", "measure", "nuisance"]
 
 VERSION = 4
 PARAMETERS = (SHOT_NOISE,)
@@ -42,16 +42,35 @@ def bispectrum(fluctuation: Fluctuation, k_max: float, broad: bool = False) -> M
     If `broad`, triangles with k1 above 0.243 h/Mpc have shells three times as wide on all sides.
     """
     shells = int(k_max / SHELL_WIDTH + 1e-6)
-    sets = [(SHELL_WIDTH, 0, min(shells, NARROW_SHELLS) if broad else shells)]
-    if broad and shells >= NARROW_SHELLS + BROADENING:
-        sets += [(BROADENING * SHELL_WIDTH, NARROW_SHELLS // BROADENING, shells // BROADENING)]
+    narrow = min(shells, NARROW_SHELLS) if broad else shells
+    sets = [(SHELL_WIDTH * np.arange(narrow + 1), 0)]
+    if shells >= narrow + BROADENING:
+        sets += [(SHELL_WIDTH * np.arange(0, shells + 1, BROADENING), narrow // BROADENING)]
+    return _of_sets(fluctuation, sets)
+
+
+def bispectrum_in_shells(fluctuation: Fluctuation, edges: np.ndarray) -> Measurement:
+    """The same for any `edges` in h/Mpc, rising from 0. The label `triangles` counts each bin's.
+
+    Shells numbered l >= m >= s count as a triangle if l <= m + s.
+    """
+    return _of_sets(fluctuation, [(edges, 0)], counted=True)
+
+
+def _of_sets(
+    fluctuation: Fluctuation, sets: list[tuple[np.ndarray, int]], counted: bool = False
+) -> Measurement:
+    """Each set of triangles is given by its shells' edges, and the first shell that k1 may be in."""
     mesh = fluctuation.mesh
     transforms = [transform_painted(mesh, fluctuation.field(power)) for power in (1, 2)]
-    parts = [_measure(fluctuation, _triangles(mesh, *each), *transforms) for each in sets]
+    triangles = [_triangles(mesh, tuple(edges), first) for edges, first in sets]
+    parts = [_measure(fluctuation, each, *transforms) for each in triangles]
     b0, powers, lows, highs = (np.hstack(each) for each in zip(*parts, strict=True))
     k1, k2, k3 = np.round((lows + highs) / 2, 6)
     ends = {"k_low": np.round(lows[2], 6), "k_high": np.round(highs[0], 6)}
     labels, terms = {"k1": k1, "k2": k2, "k3": k3, **ends}, dict(zip(_POWERS, powers, strict=True))
+    if counted:
+        labels["triangles"] = np.hstack([each.counts for each in triangles]).round()
     return Measurement(k1, _with_ratio(b0, powers), labels, terms)
 
 
@@ -80,22 +99,22 @@ class _Triangles:
     The longest side lies in the shell numbered `first`, or in a later one.
     """
 
-    def __init__(self, mesh: Mesh, width: float, first: int, shells: int) -> None:
-        points = np.prod(3 * shells * width * np.array(mesh.box) / (2 * np.pi))
+    def __init__(self, mesh: Mesh, edges: tuple[float, ...], first: int) -> None:
+        shells, points = len(edges) - 1, np.prod(3 * edges[-1] * np.array(mesh.box) / (2 * np.pi))
         if 4 * shells * points > MAX_BYTES:
             raise InputError(f"the bispectrum would need over {MAX_BYTES:.0e} bytes: lower k_max")
-        self.modes = Modes(mesh, width * np.arange(shells + 1))
+        self.modes = Modes(mesh, np.array(edges))
         self._fields = np.empty((shells, *self.modes.grid), dtype=np.float32)
         counts = self._sums(np.ones(len(self.modes.length), np.complex64))
         large, middle, small = np.indices(counts.shape)
         closed = (large >= middle) & (middle >= small) & (large <= middle + small)
         self.sides = np.array(np.nonzero(closed & (large >= first) & (counts > 0.5)))
-        self._counts = counts[tuple(self.sides)]
+        self.counts = counts[tuple(self.sides)]
 
     def mean(self, values: np.ndarray) -> np.ndarray:
         # Scaled to order one, so that cubes of sums stay within float32.
         scale = float(np.abs(values).max()) or 1.0
-        return self._sums(values / scale)[tuple(self.sides)] * scale**3 / self._counts
+        return self._sums(values / scale)[tuple(self.sides)] * scale**3 / self.counts
 
     def _sums(self, values: np.ndarray) -> np.ndarray:
         for shell, field in enumerate(self._fields):

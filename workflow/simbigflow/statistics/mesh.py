@@ -9,6 +9,7 @@ from typing import Self
 
 import ducc0
 import numpy as np
+from numpy.typing import ArrayLike
 
 from simbigflow.compiled import kernel
 from simbigflow.errors import InputError
@@ -49,8 +50,8 @@ class Mesh:
         return cls(tuple(corner.tolist()), tuple(box.tolist()), _shape(box, k_max, cell))
 
     @classmethod
-    def periodic(cls, box_size: float, k_max: float) -> Self:
-        box = (float(box_size),) * 3
+    def periodic(cls, box_size: ArrayLike, k_max: float) -> Self:
+        box = tuple(np.broadcast_to(box_size, 3).astype(float).tolist())
         return cls((0.0,) * 3, box, _shape(np.array(box), k_max), parallel=True)
 
     @property

@@ -84,6 +84,9 @@ def check_design(table: Table) -> None:
 
 def _shares_left_out(table: Table, draws: np.ndarray) -> tuple[float, float]:
     """Of the mocks, and of the boxes: one is lost only with all of its draws."""
+    if "box_density" in table.metadata:
+        lost = 1 - len(table) / table.metadata["draws"]
+        return lost, lost ** (table.metadata["draws"] / len(draws))
     if "too_sparse" not in table.metadata:
         return _UNSTATED_SPARSE, _UNSTATED_SPARSE ** float(draws.mean())
     sparse = Counter(mock["sim"] for mock in table.metadata["too_sparse"])

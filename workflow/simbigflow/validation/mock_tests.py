@@ -16,16 +16,19 @@ from simbigflow.validation.folds import MIN_TESTED_SIMULATIONS
 from simbigflow.validation.prior_spread import MEASURED, PriorSpread
 from simbigflow.validation.verdict import Finding, Outcome
 
-__all__ = ["MIN_SUITE_SIMULATIONS", "faults", "mock_findings"]
+__all__ = ["MIN_SUITE_SIMULATIONS", "faults", "mock_findings", "result"]
 
 MIN_SUITE_SIMULATIONS = 10  # a bias of 1.6 sigma then fails nine times in ten
 MAX_SEEN_TWICE = 0.25
 # The chance that one parameter of a correct flow is found so.
 _FALSE_ALARMS = {"too narrow": 2e-3, "too wide": 2e-4, "biased": 4e-4, "suite": 2e-4}
+_FALSE_JOINT_ALARM = 5e-4
 _WIDTH_TOLERANCE = 1.1
 _BIAS_TOLERANCE = 0.2  # sigma
 # At one cosmology a flow also has an error of its own, which its intervals allow for.
 _SUITE_BIAS_TOLERANCE = 0.5
+_TARP_TOLERANCE = 0.1  # in the share of the mocks below any rank
+_SHEET_TOLERANCE = 2.0  # a factor in the scatter of the density
 _MAX_FLAGGED, _MAX_FLAGGED_IN_SUITE = 0.05, 0.5
 _MORE_BOXES = f"Use at least {MIN_TESTED_SIMULATIONS} training simulations; more help most."
 
@@ -36,6 +39,8 @@ def mock_findings(mocks: pd.DataFrame, judged: Mapping[str, PriorSpread]) -> Ite
     found = {name: faults(held_out, name, spread) for name, spread in judged.items()}
     yield _width(held_out, found)
     yield _bias(held_out, found)
+    if "tarp_all" in held_out:
+        yield _joint(held_out)
     yield _learning(held_out, judged)
     yield _false_alarms(held_out)
     if "seen_twice" in held_out and held_out["seen_twice"].notna().any():
@@ -50,6 +55,12 @@ def faults(mocks: pd.DataFrame, name: str, spread: PriorSpread) -> list[str]:
     if mocks["suite"].iloc[0] == HELD_OUT:
         return _faults_over_the_prior(_scores(mocks, name), mocks["sim"].to_numpy())
     return _faults_in_a_suite(mocks, name, spread)
+
+
+def result(mocks: pd.DataFrame, name: str, spread: PriorSpread) -> str:
+    """The `faults` in words or, if there are none, whether the mocks were enough to show any."""
+    least = MIN_TESTED_SIMULATIONS if mocks["suite"].iloc[0] == HELD_OUT else MIN_SUITE_SIMULATIONS
+    return ", ".join(faults(mocks, name, spread)) or _outcome(False, mocks, least)
 
 
 def _scores(mocks: pd.DataFrame, name: str) -> np.ndarray:
@@ -140,6 +151,34 @@ def _bias(mocks: pd.DataFrame, found: Mapping[str, list[str]]) -> Finding:
         _outcome(bool(wrong), mocks),
         " ".join([*wrong, f"The mean offsets are {', '.join(means)} sigma."]),
         f"{_MORE_BOXES} See that each simulation's parameters are its own.",
+    )
+
+
+def _joint(mocks: pd.DataFrame) -> Finding:
+    """TARP sees wrong correlations in any direction, but not a thin sheet. The density does."""
+    boxes = mocks["sim"].nunique()
+    distance = stats.kstest(mocks["tarp_all"], "uniform").statistic
+    limit = max(stats.kstwo.isf(_FALSE_JOINT_ALARM, boxes), _TARP_TOLERANCE)
+    wrong = ["The joint ranks are not uniform."] * bool(distance > limit)
+    figures = [f"TARP's curve is off by up to {distance:.2f}, where {limit:.2f} would fail."]
+    if "nbar_rank" in mocks:
+        square = np.mean(ndtri(mocks["nbar_rank"]) ** 2)
+        least, most = stats.chi2.ppf([_FALSE_JOINT_ALARM, 1 - _FALSE_JOINT_ALARM], boxes) / boxes
+        if square < min(least, _SHEET_TOLERANCE**-2):
+            wrong.append("The draws' densities scatter too much.")
+        if square > max(most, _SHEET_TOLERANCE**2):
+            wrong.append("The draws' densities miss the true one.")
+        figures.append(
+            f"The draws predict {mocks['nbar_ratio'].median():.3f} +- "
+            f"{mocks['nbar_scatter'].median():.3f} of a mock's nbar, and the truth lies "
+            f"{square**0.5:.2f} of their scatter away."
+        )
+    return Finding(
+        "joint posterior",
+        "Are the parameters right together, and not only one by one?",
+        _outcome(bool(wrong), mocks),
+        " ".join([*wrong, *figures]),
+        f"{_MORE_BOXES} Leave inference.max_epochs unset.",
     )
 
 
