@@ -30,6 +30,12 @@ def counts_per_halo(halos, hod):
     return [np.bincount(hosts, minlength=len(halos.mass)) for hosts in parts]
 
 
+def test_the_expected_density_is_that_of_the_galaxies(halos):
+    count = sum(counts_per_halo(halos, CMASS_HOD)).sum()
+    expected = Hosts(halos).density(CMASS_HOD) * halos.box_size**3
+    assert count == pytest.approx(expected, abs=4 * np.sqrt(expected))
+
+
 @pytest.mark.parametrize("strength", [-0.6, 0.0, 0.8])
 def test_occupations_match_halotools_halo_by_halo(halos, strength):
     hod = CMASS_HOD | {"A_bias": strength}

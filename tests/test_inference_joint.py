@@ -84,11 +84,11 @@ def test_the_density_on_the_sheet_is_normalized_and_is_that_of_the_samples():
     model = train(table := as_table(columns | {"nbar": nbar}, priors=priors), 0.1, max_epochs=5)
     assert model.estimator.density.pivot == 1
     x = model.data(table)[np.argsort(nbar)[150]][None]
-    omega_m, log_m = np.meshgrid(np.linspace(0.1, 0.5, 150), np.linspace(12, 14, 400))
+    omega_m, log_m = np.meshgrid(np.arange(0.101, 0.5, 0.002), np.arange(12.002, 14, 0.004))
     values = np.broadcast_arrays(*map((priors | {"omega_m": omega_m, "logMmin": log_m}).get, NAMES))
     theta = torch.from_numpy(np.reshape(values, (15, -1)).T).float()
     with torch.no_grad():
-        mass = model.estimator.log_prob(theta[:, None], x)[:, 0].exp() * 0.4 / 149 * 2 / 399
+        mass = model.estimator.log_prob(theta[:, None], x)[:, 0].exp() * 0.002 * 0.004
         drawn = model.estimator.draw(4000, x)[:, 0]
     assert float(mass.sum()) == pytest.approx(1, abs=0.02)
     assert float(mass @ theta[:, 5]) == pytest.approx(float(drawn[:, 5].mean()), abs=0.015)

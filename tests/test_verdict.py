@@ -145,7 +145,26 @@ def test_what_is_not_measured_is_said_and_a_sharp_peak_near_an_edge_passes(rng):
 
 
 def test_real_data_pass_only_where_the_built_in_simulation_is_proved(rng):
-    real, mocks = replace(posterior(), approximate=True), challenge(rng)
+    real = replace(posterior(), approximate=True, redshift=0.5, statistics={"power": 0.25})
+    mocks = challenge(rng).assign(approximate=True)
     assert headline(mocks, of=real).startswith("Passed")
-    for beyond in ({"k_max": 0.5}, {"ranges": {"p0": [0, 0.25], "b0": [0, 0.25]}}):
-        assert headline(mocks, of=replace(real, **beyond)) == "Not tested: built-in simulation."
+    for statistics in ({"power": 2}, {"power": 0.25, "mine": 0.25}, {}):
+        beyond = replace(real, statistics=statistics)
+        assert headline(mocks, of=beyond) == "Not tested: built-in simulation."
+    suite = challenge(rng, 20, 3, suite="b")
+    assert headline(mocks, suite.assign(approximate=False), of=beyond).startswith("Passed")
+    assert headline(mocks, suite.assign(approximate=True), of=beyond).startswith("Not tested")
+
+
+def test_the_joint_test_judges_tarp_and_the_density(rng):
+    mocks = challenge(rng).assign(nbar_ratio=1.0, nbar_scatter=0.03)
+    ranks = rng.random((2, len(mocks)))
+
+    def with_ranks(tarp=ranks[0], scatter=1.0):
+        return mocks.assign(
+            tarp_all=tarp, nbar_rank=stats.norm.cdf(stats.norm.ppf(ranks[1]) / scatter)
+        )
+
+    assert headline(with_ranks()) == headline(with_ranks(scatter=1.5)) == "Passed: all 8 tests."
+    for wrong in ({"tarp": ranks[0] ** 3}, {"scatter": 3}, {"scatter": 0.4}):
+        assert headline(with_ranks(**wrong)) == "Failed: joint posterior."

@@ -145,7 +145,8 @@ class Compression(nn.Module):
         (mean, log_scale), shares = outputs.chunk(2, -1), shares.clamp(-0.6, 0.6)
         own, linear, if_wide, if_cut, shift, trust = self.mixture
         gain = 0.5 + linear + if_wide * (2 * log_scale).sigmoid() + if_cut * 4 * shares**2
-        mean = (0.5 + own) * mean + gain * shares / _FIRST_SCALE
+        # Leaving a simulation out pushes its prediction the other way: never count that as a gain.
+        mean = (0.5 + own).clamp(min=0) * mean + gain.clamp(min=0) * shares / _FIRST_SCALE
         return torch.cat([mean, shift + (1 + trust) * log_scale], -1)
 
     def context(self, data: Tensor, outputs: Tensor) -> Tensor:

@@ -5,6 +5,7 @@ would smear it. So one parameter, the pivot, is first guessed from the others: i
 expected density equals the observed one. The flows then learn only what is left.
 """
 
+import math
 from collections.abc import Sequence
 
 import torch
@@ -16,10 +17,9 @@ from simbigflow.inference.compression import Summary
 __all__ = ["Density"]
 
 _WIDTH, _ITERATIONS, _MAX_ROWS = 32, 800, 5000
-_TYPICAL_ERROR = 0.03  # in log nbar; larger ones count linearly
-_DECAY, _SPARSITY = 2.0, 10.0
+_FIRST_ERROR, _STAGES = 0.05, 4
+_DECAY, _SPARSITY = 2.0, 20.0
 _LEAST_SCATTER = 1e-3
-_LOG_OF_GAUSSIAN = -0.635  # the mean of log |x|
 _NEWTON_STEPS, _STEP = 4, 0.02
 _WIDEST_SHEET = 0.15  # as a share of the pivot's prior
 _REACH, _BEYOND = 4.0, 2.0  # in errors past the prior's ends: the furthest guess, and a lost one
@@ -62,9 +62,13 @@ class Density(nn.Module):
         target, some = nbar.log(), torch.randperm(len(z))[:_MAX_ROWS]
         unseen = unseen[some]
         self.centre, iterations = target.mean(), int(min(_ITERATIONS, 20 * epochs))
-        self._descend(z[some[~unseen]], target[some[~unseen]], iterations)
-        on_new = self._log_errors(z[some[unseen]], target[some[unseen]]).mean()
-        self._descend(z[some], target[some], iterations // 4)
+        known, new, unit = some[~unseen], some[unseen], _FIRST_ERROR
+        for _ in range(_STAGES):  # the noisier the densities, the stiffer the fit
+            self._descend(z[known], target[known], unit, iterations // _STAGES)
+            unit = float(self._errors(z[new], target[new]).median())
+        self._fit_scatter(z[new], target[new])
+        on_new = self.scatter
+        self._descend(z[some], target[some], unit, iterations // _STAGES)
         self._fit_scatter(z, target)
         if pivots:
             with torch.no_grad():
@@ -73,7 +77,7 @@ class Density(nn.Module):
             if self.scatter[0].exp() < _WIDEST_SHEET * slopes[best].median().abs():
                 self.pivot.fill_(pivots[best])
                 self.direction = slopes[best].median().sign()
-        return max(float(on_new - self._log_errors(z, target).mean()), 0.0)
+        return max(float(on_new[0] - self.scatter[0]), 0.0)
 
     def correct(self, z: Tensor, nbar: Tensor, simulations: int) -> None:
         """Add a term that is linear in the parameters, for mocks of a better kind."""
@@ -84,7 +88,7 @@ class Density(nn.Module):
         self._fit_scatter(z, nbar.log())
 
     def guess(self, summary: Summary, z: Tensor, nbar: Tensor) -> tuple[Summary, Tensor]:
-        """`summary` with the pivot's guess given the rest of z, and where it is within the prior."""
+        """`summary` with the pivot's guess given the rest of z, and where the prior holds it."""
         if (pivot := int(self.pivot)) < 0:
             return summary, torch.ones_like(z[..., 0], dtype=torch.bool)
         shares, target = (ndtr(z) - 0.5).float(), nbar.log()
@@ -115,16 +119,20 @@ class Density(nn.Module):
         moved[..., column] += _STEP
         return value, (self._of_shares(moved) - value) / _STEP
 
-    def _log_errors(self, z: Tensor, target: Tensor) -> Tensor:
-        return ((self(z).detach() - target).abs() + _LEAST_SCATTER).log() - _LOG_OF_GAUSSIAN
+    def _errors(self, z: Tensor, target: Tensor) -> Tensor:
+        return (self(z).detach() - target).abs() + _LEAST_SCATTER
 
     def _fit_scatter(self, z: Tensor, target: Tensor) -> None:
-        errors, offset = self._log_errors(z, target), target - self.centre
-        slope = (errors - errors.mean()) @ offset / (offset @ offset + 10)
-        self.scatter = torch.stack([errors.mean(), slope])
+        errors, offset = self._errors(z, target), target - self.centre
+        slope = (errors.log() - errors.log().mean()) @ offset / (offset @ offset + 10)
+        level = (errors / (slope * offset).exp()).mean() * math.sqrt(math.pi / 2)
+        self.scatter = torch.stack([level.log(), slope])
 
-    def _descend(self, z: Tensor, target: Tensor, iterations: int) -> None:
-        """Full-batch L-BFGS reaches a precision that Adam does not. Idle inputs are switched off."""
+    def _descend(self, z: Tensor, target: Tensor, unit: float, iterations: int) -> None:
+        """Full-batch L-BFGS, which is far more precise than Adam. It switches idle inputs off.
+
+        Errors in log nbar above `unit` count linearly.
+        """
         optimizer = torch.optim.LBFGS(
             self.parameters(), max_iter=max(iterations, 1), history_size=20,
             line_search_fn="strong_wolfe",
@@ -133,7 +141,7 @@ class Density(nn.Module):
 
         def loss() -> Tensor:
             optimizer.zero_grad()
-            errors = (self.network(inputs)[:, 0] - wanted) / _TYPICAL_ERROR
+            errors = (self.network(inputs)[:, 0] - wanted) / unit
             size = _DECAY * sum(layer.weight.square().sum() for layer in self.layers)
             size += _SPARSITY * self.layers[0].weight.norm(dim=0).sum()
             total = ((errors.square() + 1).sqrt().sum() + size) / len(z)

@@ -21,7 +21,7 @@ _COMPONENTS = 10
 class Features(nn.Module):
     """log nbar, then a few numbers for each vector: `parts` says which are whose.
 
-    A vector without `bands` gives its `Shape` on so many `axes` or, with none, principal components.
+    A vector without `bands` gives its `Shape` on so many `axes`; with none, principal components.
     """
 
     def __init__(self, layout: Layout, bands: dict[str, list[float]], axes: int = 0) -> None:

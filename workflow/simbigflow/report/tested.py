@@ -16,7 +16,7 @@ from simbigflow.validation.mock_tests import mock_findings, result
 from simbigflow.validation.observation_tests import prior_edges, simulation_range
 from simbigflow.validation.prior_spread import PriorSpread, prior_spreads
 from simbigflow.validation.recalibration import Recalibration, cross_checked_pit
-from simbigflow.validation.verdict import Verdict
+from simbigflow.validation.verdict import Outcome, Verdict
 
 __all__ = ["Tested", "apply_tests", "read_tested", "verdict_on"]
 
@@ -109,7 +109,10 @@ def verdict_on(posterior: Posterior, mocks: pd.DataFrame) -> Verdict:
         prior_edges(posterior.samples, posterior.spreads, posterior.blind),
     ]
     if posterior.approximate and not posterior.truth:
-        findings.append(simulation_range(posterior.k_max, list(posterior.ranges)))
+        exact = mocks["suite"][~mocks["approximate"]].unique() if "approximate" in mocks else []
+        passed = {finding.name for finding in findings if finding.outcome is Outcome.PASSED}
+        nbody_passed = any(f"suite {suite}" in passed for suite in exact)
+        findings.append(simulation_range(posterior.statistics, posterior.redshift, nbody_passed))
     remarks = pd.Series(posterior.remarks, dtype=str)
     notes = [
         f"{text.capitalize()}: {', '.join(names.index)}."

@@ -58,7 +58,9 @@ class Statistic:
         for name, values in found.columns().items():
             if np.shape(values) != (np.size(found.k),) or not np.isfinite(values).all():
                 raise InputError(f"{self.name}: {name} must be a finite number for each entry of k")
-        return found
+        # A box that is stretched to fiducial distances has other modes in each bin.
+        common = getattr(window, "on_common_scales", None)
+        return common(found, self, catalog) if common else found
 
 
 def load_statistic(name: str, /, file: PathLike | None = None, **options: object) -> Statistic:

@@ -60,7 +60,7 @@ def bispectrum_in_shells(fluctuation: Fluctuation, edges: np.ndarray) -> Measure
 def _of_sets(
     fluctuation: Fluctuation, sets: list[tuple[np.ndarray, int]], counted: bool = False
 ) -> Measurement:
-    """Each set of triangles is given by its shells' edges, and the first shell that k1 may be in."""
+    """A set of triangles is given by its shells' edges, and the first shell that k1 may be in."""
     mesh = fluctuation.mesh
     transforms = [transform_painted(mesh, fluctuation.field(power)) for power in (1, 2)]
     triangles = [_triangles(mesh, tuple(edges), first) for edges, first in sets]
