@@ -8,6 +8,7 @@ import pytest
 from scipy import stats
 
 from simbigflow.cosmology import COSMOLOGICAL
+from simbigflow.derived import derive
 from simbigflow.parameters import Prior, with_priors
 from simbigflow.report.posterior import Posterior
 from simbigflow.report.tested import verdict_on
@@ -146,6 +147,7 @@ def test_what_is_not_measured_is_said_and_a_sharp_peak_near_an_edge_passes(rng):
 
 def test_real_data_pass_only_where_the_built_in_simulation_is_proved(rng):
     real = replace(posterior(), approximate=True, redshift=0.5, statistics={"power": 0.25})
+    real.samples.update(derive(real.samples, 0.5))
     mocks = challenge(rng).assign(approximate=True)
     assert headline(mocks, of=real).startswith("Passed")
     for statistics in ({"power": 2}, {"power": 0.25, "mine": 0.25}, {}):

@@ -102,7 +102,8 @@ class Compression(nn.Module):
         self.whitening = Whitening(size := self.features.size)
         self.regressors = [_Regressor(size, parameters, settings) for _ in range(settings.folds)]
         self.adapters = [_Adapter(size, parameters) for _ in range(_ADAPTERS * adapted)]
-        self.networks, self.corrections = map(nn.ModuleList, (self.regressors, self.adapters))
+        self.networks = nn.ModuleList(self.regressors)
+        self.corrections = nn.ModuleList(self.adapters)
         self.size = 2 * parameters + 1
         self.context_whitening = Whitening(self.size)
         self.register_buffer("correction", torch.zeros(3, parameters))
@@ -118,7 +119,8 @@ class Compression(nn.Module):
         """Blend the networks' `outputs` and the kernel's `shares`, both for unseen simulations."""
 
         def guess(rows: Tensor) -> Summary:
-            return Summary.of(*self._blend(outputs[rows], shares[rows]).chunk(2, -1), z)
+            mean, log_scale = self._blend(outputs[rows], shares[rows]).chunk(2, -1)
+            return Summary.of(mean, log_scale, outputs[rows])
 
         _tune(self.mixture, guess, z)
         return self._blend(outputs, shares)
