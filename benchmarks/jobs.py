@@ -80,7 +80,7 @@ def rules(scene, report):
     config = {
         "results": "results", "priors": PAPER, "training": {"simulations": 8, "draws": 10},
         "test_suites": [], "keep": {"halos": True, "catalogs": True},
-        "validation": {"builtin_k_max": 0.5, "predictive": {"simulations": 1}},
+        "validation": {"predictive": {"simulations": 1}},
         "boss_dir": scene.boss and str(scene.boss),
     }  # fmt: skip
     base = [WORKFLOW / "config/cmass_sample.yaml"] * bool(scene.boss)

@@ -6,6 +6,7 @@ the hodalpt project of ChangHoon Hahn's group, on halos of Villaescusa-Navarro e
 
 import numpy as np
 import pandas as pd
+from broad_bands import BANDS
 from quijote_phases import white_modes
 from scipy.stats import theilslopes
 from tqdm.contrib.concurrent import process_map
@@ -16,16 +17,15 @@ from simbigflow.galaxies.populate import Hosts
 from simbigflow.halos.simulation import simulate
 from simbigflow.standard import PAPER_PRIORS
 
-BANDS = np.array([0.03, *np.arange(0.05, 0.501, 0.05)])
 K_MAX = 0.25
 FITTED = range(100)  # simulations that the fit may see; the others judge it
 
 
-def built_in(rows, calibration, small=False):
-    """Our spectra for the rows of one simulation: with its phases, or in a box half as wide."""
+def built_in(rows, calibration):
+    """Our spectra for the rows of one simulation, with its phases."""
     sim, cosmology = int(rows.sim.iloc[0]), Cosmology(*rows[list(COSMOLOGICAL)].iloc[0].tolist())
-    box = {"box_size": 500.0} if small else {"white": white_modes(sim, 256) * 1e9**-0.5}
-    hosts = Hosts(simulate(cosmology, np.random.default_rng(sim), calibration=calibration, **box))
+    white, rng = white_modes(sim, 256) * 1e9**-0.5, np.random.default_rng(sim)
+    hosts = Hosts(simulate(cosmology, rng, calibration=calibration, white=white))
     spectra = [
         spectrum_of(hosts.populate(row, np.random.default_rng(number)), cosmology, row.k)
         for number, row in rows.iterrows()

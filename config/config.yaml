@@ -143,6 +143,11 @@ survey:
   failure_weights: auto
   match_nz: false  # thin the mocks to the shape of the real catalog's n(z)
 
+# Several samples, such as two caps, as NAME: {its own survey, observation, training, ...}. Each has
+# its posterior, and all have a joint one (docs/samples.md).
+samples: {}
+shared_hod: false  # whether they share the HOD as well as the cosmology
+
 measurement:
   fiducial_omega_m: 0.3175  # turns redshifts into distances
   randoms: 4000000

@@ -7,7 +7,15 @@ import sys
 
 from simbigflow.errors import InputError
 from simbigflow.pipeline.originals import keep_converted
+from simbigflow.pipeline.plan import Plan
 from simbigflow.pipeline.progress import Progress
+
+# It has every job's inputs, outputs and settings: see workflow/simbigflow/pipeline/plan.py.
+with plain_errors():
+    PLAN = Plan(CONFIG)
+PATHS = PLAN.paths
+for note in PLAN.notes:
+    logger.warning(note)
 
 JOINED = r"(?:{0})(?:\+(?:{0}))*".format("|".join(PLAN.statistics))
 TO_RUN = []
@@ -25,9 +33,8 @@ wildcard_constraints:
 
 @functools.cache
 def progress():
-    return Progress(
-        PLAN, [*(each.name for each in workflow.dag.forcerules), *workflow.dag.forcefiles]
-    )
+    forced = (each.name.removeprefix(CONFIG.rule_prefix) for each in workflow.dag.forcerules)
+    return Progress(PLAN, [*forced, *workflow.dag.forcefiles])
 
 
 def inputs_of(rule):

@@ -14,7 +14,7 @@ NEEDS = {}
 for folder in (ROOT, workflow.basedir):
     NEEDS |= yaml.safe_load(Path(folder, "profiles/slurm/resources.yaml").read_text())
 LOCK = filelock.FileLock(f"{PATHS.root}/.lock", timeout=0)
-prepare_environment(PLAN.made_with.versions)
+prepare_environment(PLAN.made_with.versions, CONFIG.rule_prefix)
 
 # Unlike --resources, these reach the nodes. One Rockstar or N-body run can fill the memory.
 for name in {"one_at_a_time", "rockstar", "nbody"} - set(workflow.resource_settings.resources):
@@ -89,7 +89,9 @@ def box_volume(suite):
 def halo_needs():
     """An N-body box asks by its own size; locally it runs alone, unless told otherwise."""
     usual = needs("halos", lambda wildcards: box_volume(wildcards.suite))
-    dear = needs("nbody", lambda wildcards: nbody_of(wildcards).bytes / Resolution().bytes, least=0.1)
+    dear = needs(
+        "nbody", lambda wildcards: nbody_of(wildcards).bytes / Resolution().bytes, least=0.1
+    )
 
     def amount(key):
         def for_job(wildcards, attempt):

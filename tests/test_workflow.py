@@ -120,10 +120,9 @@ def test_the_real_cmass_sample_runs_to_a_posterior(public_data, tmp_path):
             "match_nz": True,
         },
         measurement={"randoms": 1_000_000},
-        validation={"builtin_k_max": 0.1},
-        k_max=[0.1, 0.5],
     )
-    assert "k_max is held to 0.1" in workflow.run()
+    assert "k_max is held to" in workflow.run("-n", k_max=1.0)
+    workflow.run()
     assert [path.name for path in (workflow.results / "inference/power").iterdir()] == ["kmax-0.1"]
     assert "Kobayashi et al. 2021" in (workflow.results / "report/index.html").read_text()
     observed = pd.read_parquet(workflow.results / "tables/power/observation.parquet").iloc[0]

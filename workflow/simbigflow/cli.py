@@ -111,12 +111,11 @@ def _status(options: argparse.Namespace) -> None:
     from snakemake.cli import parse_config
 
     from simbigflow.config.load import load_config
-    from simbigflow.pipeline.plan import Plan
     from simbigflow.pipeline.status import status
 
     with reading("--config"):
         typed = parse_config(options.config)
-    text, passed = status(Plan(load_config(*options.configfile, typed)))
+    text, passed = status(load_config(*options.configfile, typed))
     print(text)
     if not passed:
         raise SystemExit(1)

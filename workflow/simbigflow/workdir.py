@@ -46,9 +46,10 @@ def init(folder: PathLike) -> None:
     (folder / "Snakefile").write_text(_SNAKEFILE)
 
 
-def prepare_environment(versions: str) -> None:
+def prepare_environment(versions: str, prefix: str = "") -> None:
     """Set the variables that envs/main.post-deploy.sh and the jobs inherit."""
-    os.environ.setdefault("SIMBIGFLOW_VERSIONS", versions)  # a node keeps those of the run's start
+    # A node keeps the versions of the run's start. Each sample has its own, by its rules' prefix.
+    os.environ.setdefault(f"{prefix}SIMBIGFLOW_VERSIONS", versions)
     os.environ["SIMBIGFLOW_SOURCE"] = _pip_source()
     os.environ["SIMBIGFLOW_CONSTRAINTS"] = str(WORKFLOW / "constraints.txt")
     if "SLURM_JOB_ID" in os.environ:

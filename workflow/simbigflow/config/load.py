@@ -17,7 +17,7 @@ from simbigflow.halos.sources import SIMULATED
 from simbigflow.store import PathLike
 from simbigflow.workdir import WORKFLOW
 
-__all__ = ["load_config", "parse_config", "repeatable_config", "schema"]
+__all__ = ["load_config", "merged", "parse_config", "repeatable_config", "schema"]
 
 _TEXT_KEYS = {"results", "label", "name", *DIRECTORIES}
 _PATH_KEYS = {
@@ -41,10 +41,10 @@ _WORDS = {"true": True, "false": False, "null": None}
 def load_config(*overlays: PathLike | Mapping[str, object]) -> Config:
     """The config of `snakemake --configfile OVERLAYS` in this folder. Each is a file or a dict."""
     own = [path for path in [Path("config/config.yaml")] if path.exists()]
-    merged: Mapping[str, object] = {}
+    settings: Mapping[str, object] = {}
     for overlay in (WORKFLOW / "config/config.yaml", *own, *overlays):
-        merged = _merged(merged, overlay if isinstance(overlay, Mapping) else _read(overlay))
-    return parse_config(merged)
+        settings = merged(settings, overlay if isinstance(overlay, Mapping) else _read(overlay))
+    return parse_config(settings)
 
 
 def parse_config(settings: Mapping[str, object]) -> Config:
@@ -89,10 +89,11 @@ def _read(path: PathLike) -> Mapping[str, object]:
             raise InputError(f"{path}: is not a YAML mapping: {error}") from error
 
 
-def _merged(below: Any, above: Any) -> Any:
+def merged(below: Any, above: Any) -> Any:
+    """Mappings are merged key by key; anything else in `above` replaces what is below."""
     if not (isinstance(below, Mapping) and isinstance(above, Mapping)):
         return above
-    return {**below, **{key: _merged(below.get(key), value) for key, value in above.items()}}
+    return {**below, **{key: merged(below.get(key), value) for key, value in above.items()}}
 
 
 def _as_meant(value: Any, key: str = "") -> Any:

@@ -24,6 +24,7 @@ from simbigflow.galaxies.occupation import OCCUPATIONS
 from simbigflow.halos.resolution import Resolution
 from simbigflow.later_priors import LaterPrior
 from simbigflow.parameters import Prior, describe_priors
+from simbigflow.seeds import Seeds
 from simbigflow.statistics import BUILTIN
 from simbigflow.survey.sky import Cuts
 from simbigflow.table import Selection
@@ -328,6 +329,9 @@ class Config(Section):
     test_suites: tuple[SuiteSettings, ...]
     observation: Observation
     survey: SurveySettings
+    samples: dict[Name, dict[str, Any]] = Field(max_length=6)
+    shared_hod: bool
+    sample: Name | None = None  # the one of several that this config is for
     measurement: MeasurementSettings
     inference: Inference
     validation: Validation
@@ -348,6 +352,17 @@ class Config(Section):
         return Cuts(**dict(self.survey.cuts))
 
     @property
+    def rule_prefix(self) -> str:
+        return f"{self.sample}__" if self.sample else ""
+
+    @property
+    def mock_seed(self) -> int:
+        """Samples with HODs of their own draw them apart."""
+        if self.sample is None or self.shared_hod:
+            return self.seed
+        return int(Seeds(self.seed).stream(f"sample {self.sample}").integers(2**31))
+
+    @property
     def suites(self) -> dict[str, SuiteSettings]:
         """Training, any correction and the test suites."""
         better = (
@@ -364,7 +379,10 @@ class Config(Section):
 
     @model_validator(mode="after")
     def _is_consistent(self) -> Self:
-        if faults := list(self._contradictions()):
+        if len(self.samples) == 1:
+            raise ValueError("samples: needs two or more; one sample needs no entry here")
+        # Each sample is checked once its own settings are laid over these.
+        if faults := [] if self.samples else list(self._contradictions()):
             raise ValueError("\n  ".join(faults))
         _ = self.cuts
         return self

@@ -7,15 +7,18 @@ from functools import cached_property
 from tqdm.auto import tqdm
 
 from simbigflow.config.load import load_config
+from simbigflow.config.samples import samples_of
 from simbigflow.config.sections import Config
 from simbigflow.cosmology import Cosmology
 from simbigflow.errors import InputError
+from simbigflow.forward.box_size import with_box_size
 from simbigflow.forward.dataset import Measured, gather
+from simbigflow.forward.epochs import observe_lightcone
 from simbigflow.forward.instrument import Instrument
 from simbigflow.forward.suites import model_parameters, statistics_of, suites_of
 from simbigflow.galaxies.occupation import ZHENG07, Occupation
 from simbigflow.galaxies.populate import Hosts
-from simbigflow.halos.sources import HaloSource
+from simbigflow.halos.sources import HaloSource, Lightcone, joined
 from simbigflow.parameters import Parameters, Prior, names_of
 from simbigflow.seeds import Seeds
 from simbigflow.statistics import Measurement, Statistic, load_statistic
@@ -44,22 +47,31 @@ class ForwardModel:
     seed: int = 1
     suite: str = "training"
     min_galaxies: int = 1000
-    _last_box: dict[tuple, Hosts] = field(default_factory=dict, init=False, repr=False)
+    _last_box: dict[tuple, list[Hosts]] = field(default_factory=dict, init=False, repr=False)
 
     @classmethod
     def from_config(
-        cls, *overlays: Config | PathLike | Mapping[str, object], suite: str = "training"
+        cls,
+        *overlays: Config | PathLike | Mapping[str, object],
+        suite: str = "training",
+        sample: str | None = None,
     ) -> "ForwardModel":
-        """The model that the workflow has for `suite`, given these files or dicts of settings."""
+        """The model that the workflow has for `suite`, given these files or dicts of settings.
+
+        If the config has several samples, `sample` names one.
+        """
         parsed = [overlay for overlay in overlays if isinstance(overlay, Config)]
         config = parsed[0] if parsed else load_config(*overlays)  # type: ignore[arg-type]
+        if sample and sample not in config.samples:
+            raise InputError(f"the config has no sample called {sample}")
+        config = with_box_size(samples_of(config)[sample] if sample else config)
         if suite not in (suites := suites_of(config)):
             raise InputError(f"the config has no suite of mocks called {suite}")
         own, instrument = suites[suite], Instrument(config)
         return cls(
-            own.source, instrument.survey(own.source), instrument.window, own.occupation,
-            list(statistics_of(config).values()), own.priors, config.seed, suite,
-            config.measurement.min_galaxies,
+            joined([each.source for each in own.epochs]), instrument.survey(own.source),
+            instrument.window, own.occupation, list(statistics_of(config).values()), own.priors,
+            config.mock_seed, suite, config.measurement.min_galaxies,
         )  # fmt: skip
 
     @cached_property
@@ -79,9 +91,14 @@ class ForwardModel:
             if name not in self.parameters:
                 raise InputError(f"{name} is not one of {', '.join(self.parameters)}")
             self.parameters[name].check(Prior(value, value))
-        seeds, values, hosts = self._draw(given, seed, draw)
-        galaxies = hosts.populate(values, seeds.stream("galaxies"), self.occupation)
-        catalog = self.survey.observe(galaxies, Cosmology.of(values), seeds)
+        seeds, values, epochs = self._draw(given, seed, draw)
+        hosts = epochs[len(epochs) // 2]
+        catalog: AnyCatalog
+        if len(epochs) > 1:
+            catalog = observe_lightcone(self.survey, epochs, self.occupation, values, seeds)
+        else:
+            galaxies = hosts.populate(values, seeds.stream("galaxies"), self.occupation)
+            catalog = self.survey.observe(galaxies, Cosmology.of(values), seeds)
         about = {
             **catalog.about, "address": asdict(seeds), "parameters": values,
             "approximate": hosts.halos.approximate, "box": asdict(hosts.halos.summary),
@@ -118,11 +135,12 @@ class ForwardModel:
 
     def draws_within(self, box_density: tuple[float, float], seed: int, draws: int) -> list[int]:
         """Of a box's first `draws`, those whose HOD gives it so many galaxies per (Mpc/h)^3."""
+        low, high = box_density
         found = (self._draw({}, seed, draw) for draw in range(draws))
         return [
             seeds.draw
-            for seeds, values, hosts in found
-            if box_density[0] < hosts.density(values, self.occupation) < box_density[1]
+            for seeds, values, epochs in found
+            if low < epochs[len(epochs) // 2].density(values, self.occupation) < high
         ]
 
     def observation(self, *catalogs: AnyCatalog) -> Table:
@@ -131,8 +149,8 @@ class ForwardModel:
 
     def _draw(
         self, given: dict[str, float], box: int, draw: int
-    ) -> tuple[Seeds, dict[str, float], Hosts]:
-        """A mock's address, its parameters with those `given`, and its halos."""
+    ) -> tuple[Seeds, dict[str, float], list[Hosts]]:
+        """A mock's address, its parameters with those `given`, and its halos at each epoch."""
         seeds, of_box = Seeds(self.seed, self.suite, box, draw), self.source.values(box)
         drawn = {
             name: seeds.sample(name, self.parameters[name].prior)
@@ -152,8 +170,9 @@ class ForwardModel:
             raise InputError("this model has no window, so it cannot measure")
         return self.window
 
-    def _hosts(self, simulation: int, values: dict[str, float]) -> Hosts:
+    def _hosts(self, simulation: int, values: dict[str, float]) -> list[Hosts]:
         if (key := (simulation, *values.values())) not in self._last_box:
             self._last_box.clear()
-            self._last_box[key] = Hosts(self.source.halos(simulation, values))
+            epochs = self.source.epochs if isinstance(self.source, Lightcone) else [self.source]
+            self._last_box[key] = [Hosts(each.halos(simulation, values)) for each in epochs]
         return self._last_box[key]

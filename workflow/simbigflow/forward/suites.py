@@ -148,6 +148,10 @@ def statistics_of(config: Config) -> dict[str, Statistic]:
 
 def suites_of(config: Config) -> dict[str, Suite]:
     """Training, any correction, the test suites and, unless it is real, the observation."""
+    if config.samples:
+        raise InputError(
+            f"the config has several samples: choose one of {', '.join(config.samples)}"
+        )
     occupations = OCCUPATIONS | {
         name: load_occupation(config.path(own.file), **options_of(config, name))
         for name, own in config.occupations.items()
@@ -259,11 +263,12 @@ def _simulated(
         redshift,
         kind,
     )
+    patch = config.sample or ""  # so that samples share no cosmic variance
     if kind != "nbody":
-        return BuiltinSource(*common)
+        return BuiltinSource(*common, patch)
     own = settings.nbody or NBody()
     resolution = Resolution.of_box(box_size, **own.model_dump(exclude_none=True))
-    return NBodySource(*common, resolution=resolution, min_mass=settings.min_mass or FLOOR)
+    return NBodySource(*common, patch, resolution, settings.min_mass or FLOOR)
 
 
 def _box_parameters(

@@ -47,7 +47,10 @@ class Halos:
 
     def above(self, mass: float) -> Self:
         """Those of at least `mass` Msun/h."""
-        keep = self.mass >= mass
+        return self.take(self.mass >= mass)
+
+    def take(self, keep: np.ndarray) -> Self:
+        """Those of these indices, or where this mask is true."""
         arrays: dict[str, Any] = {
             name: x[keep] for name, x in vars(self).items() if isinstance(x, np.ndarray)
         }

@@ -28,7 +28,7 @@ class InferenceWork(Work):
         from simbigflow.inference.search import search
 
         search(
-            self._table(analysis, "training"), float(k_max), self.out, job=int(job),
+            self.table_of(analysis, "training"), float(k_max), self.out, job=int(job),
             trials=self.config.inference.search.trials, version=self.provenances[0]["flow"],
             **self._training_options(analysis),
         )  # fmt: skip
@@ -37,7 +37,9 @@ class InferenceWork(Work):
         self._train(analysis, k_max, 0).save(self.out)
 
     def fold(self, analysis: str, k_max: str, fold: str) -> None:
-        self._challenge(self._train(analysis, k_max, int(fold)), analysis, ())
+        self._challenge(model := self._train(analysis, k_max, int(fold)), analysis, ())
+        if self.config.sample:
+            model.save(self.job.outputs[0])
 
     def challenge(self, analysis: str, k_max: str) -> None:
         self._challenge(self._flow(analysis, k_max), analysis, self.plan.test_suites)
@@ -49,7 +51,8 @@ class InferenceWork(Work):
         if metadata["blind"]:
             columns, metadata = {n: x[:0] for n, x in columns.items()}, metadata | {"truth": None}
         store.write_columns(self.out, columns, "posterior", metadata)
-        tables = (Table(self._table(analysis, suite)) for suite in ("training", "observation"))
+        suites = self.plan.training_suites[-1], "observation"
+        tables = (Table(self.table_of(analysis, suite)) for suite in suites)
         fit = pa.Table.from_pandas(model.goodness_of_fit(*tables))
         store.write_table(self.job.outputs[0], fit, "fit", {"approximate": metadata["approximate"]})
 
@@ -73,18 +76,18 @@ class InferenceWork(Work):
     def summary(self, analysis: str, k_max: str) -> None:
         from simbigflow.report.results import write_results
 
-        tables = (self._table(analysis, suite) for suite in ("training", "observation"))
-        write_results(self._tested(analysis, k_max), Path(self.out).parent, self.config, *tables)
+        tables = (self.table_of(analysis, suite) for suite in ("training", "observation"))
+        write_results(self.tested(analysis, k_max), Path(self.out).parent, self.config, *tables)
 
     def report(self) -> None:
         from simbigflow.report.page import write_report
 
         plan = self.plan
         catalog = self.paths.mock("catalogs", "observation", plan.simulations("observation")[0], 0)
-        results = {each: self._tested(*each) for each in plan.posteriors}
+        results = {each: self.tested(*each) for each in plan.posteriors}
         write_report(self.config, results, plan.suite_names[:-1], catalog, plan.notes)
 
-    def _table(self, analysis: str, suite: str) -> str:
+    def table_of(self, analysis: str, suite: str) -> str:
         return self.paths.table(self.config.analysis(analysis).table, suite)
 
     def _flow(self, analysis: str, k_max: str) -> "Model":
@@ -107,16 +110,16 @@ class InferenceWork(Work):
         best = {"recipe": best_recipe(searches)} if searches else {}
         options: dict[str, Any] = self._training_options(analysis) | best
         if self.config.correction:
-            options["better"] = self._table(analysis, "correction")
-        return train(self._table(analysis, "training"), float(k_max), fold=fold, **options)
+            options["better"] = self.table_of(analysis, "correction")
+        return train(self.table_of(analysis, "training"), float(k_max), fold=fold, **options)
 
     def _challenge(self, model: "Model", analysis: str, suites: tuple[str, ...]) -> None:
         from simbigflow.inference.challenge import challenge
 
-        folds = [pq.read_table(job.outputs[0]) for job in self.job.needs() if job.rule == "fold"]
-        tables = {name: self._table(analysis, name) for name in suites}
+        folds = [pq.read_table(job.outputs[-1]) for job in self.job.needs() if job.rule == "fold"]
+        tables = {name: self.table_of(analysis, name) for name in suites}
         own = {"samples": self.config.validation.samples, "seed": self.seed}
-        held_out = self._table(analysis, self.plan.training_suites[-1])
+        held_out = self.table_of(analysis, self.plan.training_suites[-1])
         mocks = challenge(model, held_out, tables, folds=folds, **own)
         about = own | {"approximate": model.provenance["approximate"]}
         store.write_table(self.out, mocks, "challenge", about)
@@ -124,7 +127,7 @@ class InferenceWork(Work):
     def _draw(self, model: "Model", analysis: str) -> Draws:
         from simbigflow.inference.reweighting import draw_reweighted
 
-        observation = Table(self._table(analysis, "observation"))
+        observation = Table(self.table_of(analysis, "observation"))
         later = self.config.analysis(analysis).priors
         columns, metadata = draw_reweighted(
             model, observation, self.config.inference.samples, self.seed, later
@@ -136,7 +139,7 @@ class InferenceWork(Work):
             return self._draw(self._flow(*self.plan.trained_as(analysis, k_max)), analysis)
         return store.read_columns(self.plan.posterior(analysis, k_max).outputs[-1], "posterior")
 
-    def _tested(self, analysis: str, k_max: str) -> "Tested":
+    def tested(self, analysis: str, k_max: str) -> "Tested":
         import pandas as pd
 
         from simbigflow.report.posterior import Posterior
@@ -147,5 +150,5 @@ class InferenceWork(Work):
             self.plan.posterior(analysis, k_max),
         )
         mocks, fit = (pd.read_parquet(job.outputs[0]) for job in jobs)
-        nbar = Table(self._table(analysis, "observation")).numbers("nbar")[0]
+        nbar = Table(self.table_of(analysis, "observation")).numbers("nbar")[0]
         return apply_tests(Posterior.of(*self._draws(analysis, k_max)), mocks, nbar, fit)

@@ -208,7 +208,8 @@ class Plan:
 
     @once
     def fold(self, analysis: str = ANALYSIS, k_max: str = K_MAX, fold: str = "{fold}") -> Job:
-        files, needs = [f"folds/{fold}.parquet"], self.flow(analysis, k_max).needs
+        kinds = ["npz"] * bool(self.config.sample) + ["parquet"]  # a joint test needs the flow
+        files, needs = [f"folds/{fold}.{kind}" for kind in kinds], self.flow(analysis, k_max).needs
         return self._inference(
             f"fold/{fold}", analysis, k_max, files, self.made_with.challenge, needs
         )
@@ -264,7 +265,7 @@ class Plan:
 
         def needs() -> list[Job]:
             tables = [self.table(table, name) for table in self.tables for name in self.suite_names]
-            return [*jobs, *(each for job in jobs for each in job.needs()), *tables, self._observed]
+            return [*jobs, *(each for job in jobs for each in job.needs()), *tables, self.observed]
 
         def made_with() -> Metadata:
             own = {"notes": self.notes, "order": self.posteriors}
@@ -280,7 +281,7 @@ class Plan:
     @once
     def nbodykit_points(self) -> Job:
         def needs() -> list[Job]:
-            return [self.geometry(), self.window(), self._observed]
+            return [self.geometry(), self.window(), self.observed]
 
         sim = self.simulations("observation")[0]
         made_with = partial(self.made_with.measurement, "power", "observation", sim)
@@ -306,7 +307,7 @@ class Plan:
         return suite == "observation" or self.config.keep.catalogs
 
     @property
-    def _observed(self) -> Job:
+    def observed(self) -> Job:
         return self.catalogs("observation", self.simulations("observation")[0])
 
     @property
@@ -343,7 +344,7 @@ class Plan:
             if suite in self.suites:
                 size = str(self.suites[suite].source.box_size).removesuffix(".0")
                 jobs.append(self.placement(size))
-                jobs += [self._observed] * self.instrument.needs_catalog
+                jobs += [self.observed] * self.instrument.needs_catalog
         return jobs
 
     def _for_training(self, analysis: str, k_max: str, searches: int) -> list[Job]:

@@ -24,7 +24,7 @@ __all__ = ["VERSIONS", "Provenance"]
 # Halo sources, occupations, surveys and statistics have their own. See tests/test_versions.py.
 VERSIONS = {
     "geometry": 2, "placement": 1, "window": 2, "observed": 2, "table": 3, "flow": 4,
-    "posterior": 2, "challenge": 2, "predictive": 1,
+    "posterior": 3, "challenge": 2, "predictive": 1,
 }  # fmt: skip
 _PACKAGE = Path(__file__).parent.parent
 _LOSSES = {"collision_arcsec", "collision_rate", "failure_rate", "match_nz"}
@@ -116,7 +116,7 @@ class Provenance:
         }
         name = own.settings.occupation
         catalogs = {
-            "seed": self.config.seed, "suite": suite, "priors": describe_priors(priors),
+            "seed": self.config.mock_seed, "suite": suite, "priors": describe_priors(priors),
             "occupation": {"name": name, **options_of(self.config, name)},
             "version": [own.occupation.version, populate.VERSION, SkySurvey.version],
             **survey.model_dump(include={"random_views", *_LOSSES}),

@@ -1,8 +1,11 @@
 """How far a run has come, from its files alone."""
 
+from collections.abc import Iterable
 from pathlib import Path
 from statistics import fmean
 
+from simbigflow.config.sections import Config
+from simbigflow.pipeline.joint_plan import JointPlan
 from simbigflow.pipeline.logs import trouble_in
 from simbigflow.pipeline.originals import keep_converted
 from simbigflow.pipeline.plan import Plan
@@ -15,8 +18,22 @@ _TYPICAL_BYTES = {"halos": 9e7, "catalogs": 3e6, "measure": 8e3}  # a file, unti
 _SHOWN = 20
 
 
-def status(plan: Plan) -> tuple[str, bool]:
+def status(config: Config) -> tuple[str, bool]:
     """The text to show, and whether every posterior is current and has passed."""
+    if not config.samples:
+        return _of_one_sample(Plan(config))
+    joint = JointPlan(config)
+    lines = [f"Sample {name}\n{_of_one_sample(plan)[0]}\n" for name, plan in joint.plans.items()]
+    verdicts = {each: joint.verdict(*each) or "to do" for each in joint.posteriors}
+    lines += [f"Joint posterior {name}, k < {k}: {text}" for (name, k), text in verdicts.items()]
+    return "\n".join(lines), _all_passed(verdicts.values())
+
+
+def _all_passed(verdicts: Iterable[str]) -> bool:
+    return all(text.lower().startswith(Outcome.PASSED) for text in verdicts)
+
+
+def _of_one_sample(plan: Plan) -> tuple[str, bool]:
     keep_converted(plan.records)
     progress, seconds, size = Progress(plan), 0.0, 0.0
     lines = [f"{'suite':<14}{'stage':<14}simulations done"]
@@ -48,5 +65,5 @@ def status(plan: Plan) -> tuple[str, bool]:
     troubles = [trouble for trouble in map(trouble_in, logs) if trouble]
     troubles += [f"To be made again: {job.name}: {progress.fault(job)}" for job in outdated]
     more = [f"and {len(troubles) - _SHOWN} more"] if len(troubles) > _SHOWN else []
-    passed = all(text.lower().startswith(Outcome.PASSED) for text in verdicts.values())
+    passed = _all_passed(verdicts.values())
     return "\n".join([*lines, *troubles[:_SHOWN], *more]), passed and not outdated

@@ -73,7 +73,7 @@ def stored_model(plan: Plan, suite: str, name: str | None = None) -> ForwardMode
     return ForwardModel(
         joined([source_of(each) for each in own.epochs]),
         StoredInstrument(config, plan).survey(own.source), None, own.occupation, [], own.priors,
-        config.seed, name or suite, config.measurement.min_galaxies,
+        config.mock_seed, name or suite, config.measurement.min_galaxies,
     )  # fmt: skip
 
 

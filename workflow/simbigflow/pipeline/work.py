@@ -7,6 +7,7 @@ from dataclasses import replace
 from simbigflow.config.load import parse_config
 from simbigflow.errors import InputError
 from simbigflow.pipeline.inference_work import InferenceWork
+from simbigflow.pipeline.joint_plan import JointPlan
 from simbigflow.pipeline.logs import logging_to
 from simbigflow.pipeline.mock_work import MockWork
 from simbigflow.pipeline.plan import Plan
@@ -19,11 +20,12 @@ def run_job(
 ) -> None:
     """Make what is out of date of the job's results or, if it was forced, all; then record them."""
     with logging_to(log):
-        plan = Plan(parse_config(settings))
-        if (
-            os.environ.get("SIMBIGFLOW_VERSIONS", plan.made_with.versions)
-            != plan.made_with.versions
-        ):
+        config = parse_config(settings)
+        if config.samples:
+            return _join(JointPlan(config), **wildcards)
+        plan, rule = Plan(config), rule.removeprefix(config.rule_prefix)
+        versions = plan.made_with.versions
+        if os.environ.get(f"{config.rule_prefix}SIMBIGFLOW_VERSIONS", versions) != versions:
             raise InputError(
                 "this job has another version of simbigflow, or of a file of yours, than the run "
                 "started with: start it again and, with --sdm conda, first delete .snakemake/conda"
@@ -41,3 +43,12 @@ def run_job(
             getattr(work, rule)(**wildcards)
         for result, provenance in zip(results, work.provenances, strict=True):
             plan.records.write(result, provenance, work.most_unmeasured)
+
+
+def _join(plan: JointPlan, analysis: str, k_max: str) -> None:
+    from simbigflow.pipeline.joint_work import join_samples
+
+    (result,) = plan.joint(analysis, k_max).results
+    plan.records.erase(result)
+    join_samples(plan, analysis, k_max)
+    plan.records.write(result, result.provenance())
