@@ -5,6 +5,7 @@ import pyarrow as pa
 import pytest
 import torch
 from scipy import stats
+from sklearn.gaussian_process.kernels import Matern
 
 from inference_helpers import SIGMA_8_ERROR, K, toy_columns
 from simbigflow.errors import InputError
@@ -94,18 +95,20 @@ def test_the_density_on_the_sheet_is_normalized_and_is_that_of_the_samples():
     assert float(mass @ theta[:, 5]) == pytest.approx(float(drawn[:, 5].mean()), abs=0.015)
 
 
-def test_the_kernel_predicts_each_simulation_as_a_fit_without_it_would(monkeypatch):
+def test_the_kernel_is_ridge_regression_and_blind_to_the_fold_that_it_predicts(monkeypatch):
     monkeypatch.setattr("simbigflow.inference.kernel._RIDGES", (0.02,))
-    rng = np.random.default_rng(0)
-    x, y, sims = rng.normal(size=(60, 3)), rng.normal(size=(60, 2)), rng.integers(10, size=60)
-    kernel, tensors = KernelRidge(3, 2, 60), [torch.from_numpy(each).float() for each in (x, y)]
-    found = kernel.fit(*tensors, torch.ones(60), torch.from_numpy(sims))
-    distance = np.linalg.norm(x[:, None] - x, axis=2) * 3**0.5 / float(kernel.length)
-    matrix, rest = (1 + distance) * np.exp(-distance), sims != 4
-    weights = np.linalg.solve(matrix[rest][:, rest] + 0.02 * np.eye(rest.sum()), y[rest])
-    assert found[~rest].numpy() == pytest.approx(matrix[~rest][:, rest] @ weights, abs=1e-3)
-    whole = matrix @ np.linalg.solve(matrix + 0.02 * np.eye(60), y)
-    assert kernel(tensors[0]).numpy() == pytest.approx(whole, abs=1e-3)
+    rng, kernel = np.random.default_rng(0), KernelRidge(3, 2, 60)
+    x, fold = rng.normal(size=(60, 3)), np.arange(60) % 4
+    y = np.sin(x[:, :2]) + rng.normal(0, 0.1, (60, 2))
+
+    def fit(y):
+        tensors = (torch.from_numpy(each).float() for each in (x, y, np.ones(60), fold))
+        return kernel.fit(*tensors).numpy()[fold == 0]
+
+    assert fit(y + 5 * (fold == 0)[:, None]) == pytest.approx(fit(y), abs=1e-3)
+    matrix = Matern(nu=1.5)(x @ kernel.metric.numpy())
+    expected = matrix @ np.linalg.solve(matrix + 0.02 * np.eye(60), y)
+    assert kernel(torch.from_numpy(x).float()).numpy() == pytest.approx(expected, abs=2e-3)
 
 
 def with_long_vector(sims, seed):

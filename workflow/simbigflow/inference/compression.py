@@ -98,7 +98,7 @@ class Compression(nn.Module):
         adapted: bool,
     ) -> None:
         super().__init__()
-        self.features = Features(layout, settings.bands, settings.axes)
+        self.features = Features(layout, settings.bands, settings.axes, rows)
         self.whitening = Whitening(size := self.features.size)
         self.regressors = [_Regressor(size, parameters, settings) for _ in range(settings.folds)]
         self.adapters = [_Adapter(size, parameters) for _ in range(_ADAPTERS * adapted)]
@@ -147,7 +147,7 @@ class Compression(nn.Module):
         (mean, log_scale), shares = outputs.chunk(2, -1), shares.clamp(-0.6, 0.6)
         own, linear, if_wide, if_cut, shift, trust = self.mixture
         gain = 0.5 + linear + if_wide * (2 * log_scale).sigmoid() + if_cut * 4 * shares**2
-        # Leaving a simulation out pushes its prediction the other way: never count that as a gain.
+        # Leaving simulations out pushes their predictions the other way, which is no gain.
         mean = (0.5 + own).clamp(min=0) * mean + gain.clamp(min=0) * shares / _FIRST_SCALE
         return torch.cat([mean, shift + (1 + trust) * log_scale], -1)
 

@@ -21,10 +21,13 @@ _COMPONENTS = 10
 class Features(nn.Module):
     """log nbar, then a few numbers for each vector: `parts` says which are whose.
 
-    A vector without `bands` gives its `Shape` on so many `axes`; with none, principal components.
+    A vector without `bands` gives its `Shape` on at most so many `axes`, as a table of `rows`
+    allows. With no axes, it gives ten principal components.
     """
 
-    def __init__(self, layout: Layout, bands: dict[str, list[float]], axes: int = 0) -> None:
+    def __init__(
+        self, layout: Layout, bands: dict[str, list[float]], axes: int = 0, rows: int = 0
+    ) -> None:
         super().__init__()
         self.layout = layout
         self.reducers: dict[str, _Bands | _Components | Shape] = {}
@@ -33,7 +36,7 @@ class Features(nn.Module):
             if name in bands:
                 self.reducers[name] = _Bands(np.array(k), bands[name], levelled=name == "p0")
             else:
-                self.reducers[name] = Shape(len(k), axes) if axes else _Components(len(k))
+                self.reducers[name] = Shape(len(k), rows, axes) if axes else _Components(len(k))
                 if axes and "p0" in layout.scales:
                     self.levellings[name] = Levelling(len(k), len(layout.scales["p0"]))
         self.stored_levellings = nn.ModuleList(self.levellings.values())

@@ -47,7 +47,7 @@ class CompressionSettings:
     cosmology_weight: float
     schedule: Schedule
     # Flows that were stored without these have principal components, and networks alone.
-    axes: int = 0  # of each vector that has no bands
+    axes: int = 0  # at most, of each vector that has no bands
     centres: int = 0  # at most, of the kernel regression
 
 
@@ -112,8 +112,8 @@ RECIPES = {
             whitening_floor=0.01,
             cosmology_weight=0.5,
             schedule=Schedule(learning_rate=5e-3, batch_size=128, epochs=60, decay=10.0),
-            axes=14,
-            centres=1500,
+            axes=20,
+            centres=1200,
         ),
     ),
     # Hahn et al. (2022), arXiv:2211.00723.

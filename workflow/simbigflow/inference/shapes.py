@@ -5,7 +5,8 @@ from torch import Tensor, nn
 
 __all__ = ["Levelling", "Shape", "level_of"]
 
-_SIGNAL_AXES, _ROUNDS = 5, 3  # what is left beside so many axes counts as noise
+_ROUNDS = 3
+_LEAST_AXES, _NUMBERS_PER_AXIS = 4, 60**2
 _MAX_ROWS = 6000
 _POWER_UNIT = 1e4  # (Mpc/h)^3
 _WORST_SLOPE = 0.2  # the median error beyond which a slope does not follow from P0
@@ -61,11 +62,13 @@ class Shape(nn.Module):
     axes: Tensor
     free: Tensor
 
-    def __init__(self, size: int, axes: int) -> None:
+    def __init__(self, size: int, rows: int, most: int) -> None:
+        """The more entries and `rows`, the more axes rise above the noise."""
         super().__init__()
-        self.register_buffer("axes", torch.zeros(size, min(size, axes)))
+        axes = min(size, most, max(_LEAST_AXES, round((size * rows / _NUMBERS_PER_AXIS) ** 0.5)))
+        self.register_buffer("axes", torch.zeros(size, axes))
         self.register_buffer("free", torch.zeros(size))
-        self.labels = [""] * (min(size, axes) + 2)
+        self.labels = [""] * (axes + 2)
 
     def fit(self, values: Tensor, term: Tensor | None = None) -> None:
         """`term` is the vector's slope with a nuisance parameter of its own."""
@@ -80,7 +83,8 @@ class Shape(nn.Module):
             scaled = scaled / (scaled.norm(dim=1, keepdim=True) + _TINY)
             count = min(self.axes.shape[1], len(values))
             axes = torch.svd_lowrank(scaled, min(count + 20, *scaled.shape), niter=6)[2][:, :count]
-            signal = axes[:, : min(_SIGNAL_AXES, count // 3)]
+            # The rest is noise. More axes than this would swallow a short vector's best entries.
+            signal = axes[:, : min(1 + len(noise) // 200, 4, count // 3)]
             if turn < _ROUNDS:
                 rest = (scaled - scaled @ signal @ signal.T).std(0)
                 noise = noise * ((rest + _TINY) / (rest.mean() + _TINY)).clamp(0.1, 10)

@@ -207,7 +207,7 @@ class _Training:
                 outputs[held_out] = network(inputs[held_out])
         if compression.kernel:
             targets, nbar = ndtr(mocks.z) - 0.5, mocks.data[:, 0]
-            shares = compression.kernel.fit(inputs, targets, nbar, mocks.simulations)
+            shares = compression.kernel.fit(inputs, targets, nbar, fold)
             outputs = compression.fit_blend(mocks.z, outputs, shares)
         compression.context_whitening.fit(compression.context(mocks.data, outputs))
         return compression.calibrate(mocks.z, mocks.data, outputs)
