@@ -1,9 +1,10 @@
 """The one chain from parameters to halos, galaxies, a catalog and its statistics."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import asdict, dataclass, field, replace
 from functools import cached_property
 
+import numpy as np
 from tqdm.auto import tqdm
 
 from simbigflow.config.load import load_config
@@ -28,6 +29,8 @@ from simbigflow.survey.observe import Survey
 from simbigflow.table import Table
 
 __all__ = ["ForwardModel"]
+
+_MARGIN = 1.15  # a factor; the share of a box's galaxies that is seen varies less between its draws
 
 
 @dataclass(frozen=True)
@@ -113,35 +116,49 @@ class ForwardModel:
         self,
         simulations: int | Iterable[int],
         draws: int,
-        box_density: tuple[float, float] | None = None,
+        nbar: tuple[float, float] | None = None,
     ) -> Table:
         """Mocks from the prior: `draws` for each of so many boxes, or of those numbered.
 
-        With `box_density`, a range in (h/Mpc)^3, only the draws of `draws_within` are made. The
-        posterior stays the same for an observation whose density is well inside that range.
+        With `nbar`, a range in (h/Mpc)^3, only those of that density are kept. That is a choice by
+        the data, so the posterior of an observation within the range stays the same.
         """
         boxes = range(simulations) if isinstance(simulations, int) else list(simulations)
         mocks = (
-            self.mock({}, box, draw)
-            for box in tqdm(boxes, "boxes", disable=None)
-            for draw in (
-                self.draws_within(box_density, box, draws) if box_density else range(draws)
-            )
+            m for box in tqdm(boxes, "boxes", disable=None) for m in self.mocks(box, draws, nbar)
         )
         table = self._gather(mocks, self.source)
-        if box_density:
-            table.metadata |= {"box_density": list(box_density), "draws": len(boxes) * draws}
+        if nbar:
+            table.metadata |= {"nbar_range": list(nbar), "draws": len(boxes) * draws}
         return table
 
-    def draws_within(self, box_density: tuple[float, float], seed: int, draws: int) -> list[int]:
-        """Of a box's first `draws`, those whose HOD gives it so many galaxies per (Mpc/h)^3."""
-        low, high = box_density
-        found = (self._draw({}, seed, draw) for draw in range(draws))
-        return [
-            seeds.draw
-            for seeds, values, epochs in found
-            if low < epochs[len(epochs) // 2].density(values, self.occupation) < high
-        ]
+    def mocks(
+        self, box: int, draws: int, nbar: tuple[float, float] | None = None
+    ) -> Iterator[AnyCatalog]:
+        """Those of a box's first `draws` that have a density in the range `nbar`.
+
+        A draw is not even made if its HOD gives far too many galaxies or too few. One pilot mock
+        tells what share of a box's density the survey sees.
+        """
+        if not nbar:
+            yield from (self.mock({}, box, draw) for draw in range(draws))
+            return
+        low, high = nbar
+        if not 0 < low < high:
+            raise InputError(
+                f"the range of nbar must rise from above 0, but is {low:g} to {high:g}"
+            )
+        found = (self._draw({}, box, draw) for draw in range(draws))
+        density = (
+            np.array([h[len(h) // 2].density(v, self.occupation) for _, v, h in found]) + 1e-30
+        )
+        pilot = int(np.abs(np.log(density**2 / (low * high))).argmin())
+        first = self.mock({}, box, pilot)
+        expected = density * self._window.nbar(first) / density[pilot]
+        for draw in np.flatnonzero((expected > low / _MARGIN) & (expected < high * _MARGIN)):
+            catalog = first if draw == pilot else self.mock({}, box, int(draw))
+            if low <= self._window.nbar(catalog) <= high:
+                yield catalog
 
     def observation(self, *catalogs: AnyCatalog) -> Table:
         """A row for each of these catalogs, real or mock."""

@@ -84,7 +84,7 @@ def check_design(table: Table) -> None:
 
 def _shares_left_out(table: Table, draws: np.ndarray) -> tuple[float, float]:
     """Of the mocks, and of the boxes: one is lost only with all of its draws."""
-    if "box_density" in table.metadata:
+    if "nbar_range" in table.metadata:
         lost = 1 - len(table) / table.metadata["draws"]
         return lost, lost ** (table.metadata["draws"] / len(draws))
     if "too_sparse" not in table.metadata:

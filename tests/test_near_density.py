@@ -12,9 +12,8 @@ from simbigflow.validation.design import check_design
 def test_they_are_the_rows_of_the_whole_table_that_have_that_density():
     source = BuiltinSource(box_size=250)
     model = ForwardModel(source, BoxSurvey(0.5), BoxWindow(250, 0.1), min_galaxies=100)
-    near, whole = model.table(2, 25, box_density=(2e-4, 8e-4)), model.table(2, 25).to_pandas()
-    found, whole = (rows.set_index(["sim", "draw"]) for rows in (near.to_pandas(), whole))
-    pd.testing.assert_frame_equal(found, whole.loc[found.index])
-    assert len(found) > 3 and found.nbar.between(1.9e-4, 8.2e-4).all()
-    assert not whole.drop(found.index).nbar.between(2.1e-4, 7.8e-4).any()
+    near, whole = model.table(2, 25, nbar=(2e-4, 8e-4)), model.table(2, 25).to_pandas()
+    expected = whole[whole.nbar.between(2e-4, 8e-4)].reset_index(drop=True)
+    assert 3 < len(expected) < 25
+    pd.testing.assert_frame_equal(near.to_pandas(), expected)
     check_design(near)
