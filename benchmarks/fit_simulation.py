@@ -8,12 +8,13 @@ loss. Its derivatives come from small boxes, take six core-minutes, and are kept
 import argparse
 from dataclasses import fields, replace
 from functools import partial
+from itertools import pairwise
 from pathlib import Path
 
 import numpy as np
 import paired_boxes
 import pandas as pd
-from broad_bands import BANDS, bispectra, hod_of, seen_along, spectra
+from broad_bands import BANDS, TRIANGLE_BANDS, bispectra, hod_of, seen_along, spectra
 from quijote_spectra import FITTED, built_in, by_simulation, in_bands, residuals, trends
 from tqdm.contrib.concurrent import process_map
 
@@ -165,7 +166,7 @@ def against_nbody(calibration, box):
     """For each sample: its traits, its misfits and their errors."""
     number, truth = box
     twin, found = paired_boxes.built_in_twin(number, truth, calibration), []
-    truth = paired_boxes.with_masses_of(truth, twin)
+    truth = paired_boxes.with_core_motion(paired_boxes.with_masses_of(truth, twin))
     both = Hosts(twin.take(np.arange(len(truth.mass)))), Hosts(truth)
     for sample in SAMPLES:
         if 1.4 * sample[0] * truth.box_size**3 > len(truth.mass):
@@ -192,14 +193,23 @@ def against_quijote(calibration, table, cores):
     return np.array(own), misfit, power_errors(p0, p2, nbar[:, None], 1e9, 0.01)
 
 
+def reduced(misfit):
+    """That of B0 / P0^2. Our N-body halos get this right, although their P0 is a little low."""
+    p0 = [misfit[:, : len(K)][:, (K > low) & (K < high)].mean(axis=1) for low, high in pairwise(TRIANGLE_BANDS)]
+    p0 = np.transpose(p0)
+    # A squeezed triangle has one long wave.
+    return misfit[:, SPECTRA:] - np.hstack([p0 + p0[:, :1], 2 * p0])
+
+
 def step(slopes_of, nbody, quijote, table, damping=10):
     """The shift of each constant, in UNITS."""
 
     def scaled(of_nbody, of_quijote):
+        of_nbody = reduced(of_nbody)
         changes = [
             each[0] for each in trends(of_quijote.reshape(len(table), 2, -1), table).values()
         ]
-        parts = of_nbody / nbody[2], of_quijote / quijote[2], np.divide(changes, TREND_ERROR)
+        parts = of_nbody / nbody[2][:, SPECTRA:], of_quijote / quijote[2], np.divide(changes, TREND_ERROR)
         return np.concatenate([part.ravel() for part in parts])
 
     slopes = (
@@ -207,7 +217,7 @@ def step(slopes_of, nbody, quijote, table, damping=10):
         slopes_of(quijote[0]).T[:, :SPECTRA].swapaxes(1, 2),
     )
     values, columns = scaled(nbody[1], quijote[1]), [*map(scaled, *slopes)]
-    scale = np.where(np.arange(len(values)) < nbody[1].size + quijote[1].size, 2, np.inf)
+    scale = np.where(np.arange(len(values)) < nbody[2][:, SPECTRA:].size + quijote[1].size, 2, np.inf)
     return robust_fit(np.transpose(columns), -values, damping, scale)
 
 

@@ -18,6 +18,7 @@ from simbigflow.halos.sources import BuiltinSource
 
 DESIGN = BuiltinSource(suite="paired")
 FITTED = range(16)  # boxes that the fit may see; the others judge it
+CORE_MOTION = 1.3  # Mpc/h of redshift space, per axis; it matches P2 on the fitted boxes
 
 
 def load(folder):
@@ -38,6 +39,13 @@ def with_masses_of(halos, other):
     count = min(len(halos.mass), len(other.mass))
     own = {name: getattr(other, name)[:count] for name in ("mass", "radius", "concentration")}
     return replace(halos.take(np.arange(count)), **own)
+
+
+def with_core_motion(halos):
+    """Rockstar gives a halo the velocity of its core, and friends-of-friends that of its bulk."""
+    spread = CORE_MOTION * halos.cosmology.velocity_per_distance(halos.redshift)
+    scatter = np.random.default_rng(0).standard_normal(halos.velocity.shape, np.float32)
+    return replace(halos, velocity=halos.velocity + spread * scatter)
 
 
 def main():

@@ -7,13 +7,12 @@
 """
 
 import argparse
-import tempfile
 from functools import partial
 from itertools import pairwise
-from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 from quijote_spectra import BANDS, FITTED, K_MAX, built_in, by_simulation, residuals, trends
 from tqdm.contrib.concurrent import process_map
 
@@ -25,6 +24,8 @@ from simbigflow.halos.simulation import simulate
 from simbigflow.halos.sources import BuiltinSource
 from simbigflow.seeds import Seeds
 from simbigflow.standard import HOD, PAPER_PRIORS
+from simbigflow.table import Selection, Table
+from simbigflow.validation.coverage import CENTRAL_68
 
 DRAWS = 10
 
@@ -54,45 +55,39 @@ def training_rows(k, sim):
     return pd.DataFrame(rows)
 
 
-def write_like_quijote(table, k, path):
+def like_quijote(table, k):
     """Quijote's table has neither nbar nor P4, so the flow is shown neither."""
     shot = np.random.default_rng(0).uniform(-1e4, 1e4, len(table))
-    table.assign(
+    rows = table.assign(
         nbar=3e-4, A_shot=shot, k=[k] * len(table), p4=[0 * k] * len(table),
         p0=[p0[: len(k)] + a for p0, a in zip(table.p0, shot, strict=True)],
         p2=[p2[: len(k)] for p2 in table.p2],
-    ).to_parquet(path)  # fmt: skip
-    return path
+    )  # fmt: skip
+    return Table(pa.Table.from_pandas(rows))
 
 
-def print_posteriors(tests, boxes, cores):
-    k = next(k[k < K_MAX + 0.005] for k in tests["Quijote"].k)
-    training = pd.concat(process_map(partial(training_rows, k), range(boxes), max_workers=cores))
+def print_posteriors(tests, training, k_max):
+    from simbigflow.inference import train
+    from simbigflow.inference.sampling import draw_rows
 
-    from simbigflow.inference import sample, train
-
-    print(f"\nA flow trained on {boxes} boxes\n")
+    k = next(k[k < k_max] for k in tests["Quijote"].k)
+    print(f"\nA flow trained on {training.sim.nunique()} boxes, k < {k_max}\n")
     print("| spectra | parameter | mean pull | 68% coverage | rms error |\n|---|---|---|---|---|")
-    with tempfile.TemporaryDirectory() as scratch:
-        data, out = Path(scratch, "data.parquet"), Path(scratch, "out.parquet")
-        model = train(write_like_quijote(training, k, data), K_MAX)
-        for title, table in tests.items():
-            sample(model, write_like_quijote(table, k, data), out, samples=2000)
-            draws = pd.read_parquet(out).groupby("row")
-            for name in ("omega_m", "sigma_8"):
-                truth = table[name].to_numpy()
-                low, median, high = (draws[name].quantile(q) - truth for q in (0.16, 0.5, 0.84))
-                rows = table[["sim", "hod_prior"]].assign(
-                    pull=(median / draws[name].std()).to_numpy(),
-                    covered=((low < 0) & (high > 0)).to_numpy(),
-                    square=median.to_numpy() ** 2,
+    model = train(like_quijote(training, k), selection=Selection(drop=("nbar", "p4")))
+    for title, table in tests.items():
+        draws = np.hstack([x for _, x in draw_rows(model, like_quijote(table, k), 1000, 0)])
+        for name in ("omega_m", "sigma_8"):
+            own = draws[list(model.priors).index(name)] - table[name].to_numpy()[:, None]
+            low, median, high = np.quantile(own, CENTRAL_68, axis=1)
+            rows = table[["sim", "hod_prior"]].assign(
+                pull=2 * median / (high - low), covered=(low < 0) & (high > 0), square=median**2
+            )
+            for kind, some in (("all", rows), *rows.groupby("hod_prior")):
+                error = some.groupby("sim").pull.mean().sem()
+                print(
+                    f"| {title}, {kind} | {name} | {some.pull.mean():+.2f} +- {error:.2f} |",
+                    f"{some.covered.mean():.0%} | {some.square.mean() ** 0.5:.3f} |",
                 )
-                for kind, some in (("all", rows), *rows.groupby("hod_prior")):
-                    error = some.groupby("sim").pull.mean().sem()
-                    print(
-                        f"| {title}, {kind} | {name} | {some.pull.mean():+.2f} +- {error:.2f} |",
-                        f"{some.covered.mean():.0%} | {some.square.mean() ** 0.5:.3f} |",
-                    )
 
 
 def main():
@@ -121,7 +116,10 @@ def main():
         boxes = by_simulation(partial(built_in, calibration=Calibration()), quijote, options.cores)
         print_residuals("With Quijote's phases", pd.concat(boxes), quijote)
     if options.boxes:
-        print_posteriors(tests, options.boxes, options.cores)
+        work = partial(training_rows, quijote.k.iloc[0])
+        training = pd.concat(process_map(work, range(options.boxes), max_workers=options.cores))
+        for k_max in (K_MAX, 0.5):
+            print_posteriors(tests, training, k_max)
 
 
 if __name__ == "__main__":

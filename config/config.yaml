@@ -52,7 +52,7 @@ priors:
 
 training:
   halos: builtin  # the approximate built-in simulation, nbody, or a path with {sim} in it
-  nbody: null  # for `halos: nbody`: {particles, mesh, steps, linking_length, device}; docs/nbody.md
+  nbody: null  # for `halos: nbody`: {particles, mesh, steps, device}; docs/nbody.md
   snapshot: null  # a folder with {sim} in it, for Rockstar to search where a box has no halo file
   cosmologies: null  # for halo files: a table of their parameters, a row for each simulation
   simulations: 76  # how many, or a list of numbers and ranges such as [0-99, 250]

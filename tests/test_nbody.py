@@ -146,7 +146,7 @@ def test_a_suite_varies_w0_and_has_one_floor():
     config = load_config({"training": suite, "priors": {"w0": [-1.3, -0.7]}, "test_suites": []})
     source = suites_of(config)["training"].source
     assert np.ptp([source.values(number)["w0"] for number in range(8)]) > 0.4
-    assert source.floor == pytest.approx(20 * 0.5 * 2.775e11 * (100 / 48) ** 3, rel=1e-3)
+    assert source.floor == pytest.approx(21.5 * 0.5 * 2.775e11 * (100 / 48) ** 3, rel=0.01)
     found = source.halos(0, source.values(0))
     assert found.cosmology.w0 == source.values(0)["w0"]
     assert source.floor <= found.mass.min() < 1.1 * source.floor

@@ -147,7 +147,6 @@ class NBody(Section):
     particles: Whole | None = Field(None, ge=16, le=1600, multiple_of=2)
     mesh: Whole | None = Field(None, ge=16, le=4096, multiple_of=2)
     steps: Whole = Field(Resolution.steps, ge=1, le=1000)
-    linking_length: Number = Field(Resolution.linking_length, ge=0.1, le=0.3)
     device: Device = "cpu"
 
 

@@ -25,6 +25,8 @@ __all__ = ["Particles", "evolve", "find_halos", "paired_white_modes", "run_nbody
 
 START = 0.1  # the scale factor up to which second-order perturbation theory moves the particles
 SHARPENING = 0.25
+# In mean spacings. The usual 0.2 would join neighbours, since the mesh makes halos puffy.
+LINKING_LENGTH = 0.178
 
 
 class Particles(NamedTuple):
@@ -111,13 +113,13 @@ def find_halos(
     resolution: Resolution,
     rng: np.random.Generator,
 ) -> Halos:
-    """A halo's mass is that of its particles, and its radius is the virial radius of that mass.
+    """A halo's mass is `Resolution.halo_mass`, and its radius is the virial radius of that mass.
 
     Concentrations are drawn at random round the median, so assembly bias has no effect.
     """
-    z, link = particles.z, resolution.linking_length * box_size / resolution.particles
+    z, link = particles.z, LINKING_LENGTH * box_size / resolution.particles
     groups = find_groups(particles.position, particles.velocity, box_size, link, LEAST_PARTICLES)
-    mass = np.float32(resolution.particle_mass(cosmology.omega_m, box_size)) * groups.particles
+    mass = resolution.halo_mass(groups.particles, cosmology.omega_m, box_size)
     scatter = np.exp(CONCENTRATION_SCATTER * rng.standard_normal(len(mass)))
     return Halos(
         mass=mass.astype(np.float32),

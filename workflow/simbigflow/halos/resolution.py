@@ -3,12 +3,15 @@
 from dataclasses import dataclass
 from typing import Any, Self
 
+import numpy as np
+from numpy.typing import ArrayLike
+
 from simbigflow.cosmology import CRITICAL_DENSITY
 from simbigflow.errors import InputError
 
 __all__ = ["LEAST_PARTICLES", "Resolution"]
 
-LEAST_PARTICLES = 20  # in a halo
+LEAST_PARTICLES = 15  # in a halo; it then has the mass of 22
 MAX_PARTICLES = 1600  # a side; they are numbered in 32 bits
 
 
@@ -16,13 +19,12 @@ MAX_PARTICLES = 1600  # a side; they are numbered in 32 bits
 class Resolution:
     """`particles`^3 feel gravity on a `mesh`^3 grid, in `steps` steps. All three are per box.
 
-    Particles nearer than `linking_length` mean spacings are in one halo. `device` is cpu or cuda.
+    `device` is cpu or cuda.
     """
 
     particles: int = 512
     mesh: int = 1024
     steps: int = 30
-    linking_length: float = 0.2
     device: str = "cpu"
 
     def __post_init__(self) -> None:
@@ -43,6 +45,15 @@ class Resolution:
     def particle_mass(self, omega_m: float, box_size: float) -> float:
         """In Msun/h."""
         return CRITICAL_DENSITY * omega_m * (box_size / self.particles) ** 3
+
+    def halo_mass(self, count: ArrayLike, omega_m: float, box_size: float) -> np.ndarray:
+        """What friends-of-friends at 0.2 spacings would find in a tree code, for a group of `count`.
+
+        The mesh leaves small halos too loose to link in full. The correction is fitted to the
+        counts of Watson et al. (2013) and of Quijote, for a mesh of twice the particles.
+        """
+        count = np.asarray(count, dtype=float)
+        return count * (1 + 2.9 * count**-0.7) * self.particle_mass(omega_m, box_size)
 
     @property
     def bytes(self) -> float:

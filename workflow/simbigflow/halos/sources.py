@@ -110,7 +110,7 @@ class NBodySource(BuiltinSource):
     def floor(self) -> float:
         """In Msun/h: one for all boxes, which the heaviest particles of the prior can resolve."""
         omega_m = next(p.prior.high for p in self.parameters if p.name == "omega_m")
-        least = LEAST_PARTICLES * self.resolution.particle_mass(omega_m, self.box_size)
+        least = float(self.resolution.halo_mass(LEAST_PARTICLES, omega_m, self.box_size))
         return max(self.min_mass, least * (1 - 1e-6))
 
     def halos(self, simulation: int, values: Mapping[str, float]) -> Halos:
