@@ -28,13 +28,15 @@ from simbigflow.halos.simulation import simulate
 CHANGES = {
     "mass_slope": 0.04, "least_mass": 0.15, "assembly": 0.3,
     "log_scatter.usual": 0.3, "log_scatter.mass": 0.2, "log_radius.usual": 0.2,
-    "log_radius.mass": 0.1, "tidal.usual": 0.3, "tidal.mass": 0.15, "quadratic.usual": 0.06,
-    "quadratic.mass": 0.04, "log_reach.usual": 0.6, "log_reach.mass": 0.4, "sharpening.usual": 0.1,
+    "log_radius.mass": 0.1, "tidal.usual": 0.3, "tidal.mass": 0.15, "quadratic.usual": 0.5,
+    "quadratic.mass": 0.25, "log_reach.usual": 0.6, "log_reach.mass": 0.4, "sharpening.usual": 0.1,
     "infall.usual": 0.5, "log_motion.usual": 0.2, "log_motion.mass": 0.1, "crowding.usual": 0.25,
 }  # fmt: skip
 TRENDS = [name.removesuffix(".usual") for name in CHANGES if name.endswith(".usual")]
 USUAL = [list(CHANGES).index(f"{name}.usual") for name in TRENDS]
-CONDITION_SPAN = np.array([0.4, 0.3, 0.8])  # over which a trend may easily make its usual change
+CONDITION_SPAN = np.array(
+    [0.4, 0.3, 0.8, 0.35]
+)  # over which a trend may easily make its usual change
 UNITS = CHANGES | {
     f"{name}.{condition}": CHANGES[f"{name}.usual"] / span
     for name in TRENDS
@@ -46,6 +48,8 @@ SAMPLES = [(2.8e-4, True, 0.3), (3e-4, False, 0.1), (1.2e-4, True, 0.3), (1e-4, 
 TREND_ERROR = 0.003
 K = (BANDS[1:] + BANDS[:-1]) / 2
 SPECTRA = 2 * len(K)  # a row has P0 and P2, and then B0 of squeezed and of other triangles
+# Errors of the N-body P2 are raised, as it rests on paired_boxes.CORE_MOTION.
+WEIGHTS = np.repeat([1, 2], len(K))
 
 
 def shifted(calibration, shifts):
@@ -147,7 +151,7 @@ def smooth_derivatives(known, slopes):
 
     def of(rows):
         plain = np.einsum("ect,rt->rec", best, design(rows))
-        by_condition = plain[:, :, USUAL, None] * (rows[:, :3] / CONDITION_SPAN)[:, None, None]
+        by_condition = plain[:, :, USUAL, None] * (rows[:, :4] / CONDITION_SPAN)[:, None, None]
         return np.concatenate([plain, by_condition.reshape(*plain.shape[:2], -1)], axis=-1)
 
     return of
@@ -174,7 +178,7 @@ def against_nbody(calibration, box):
         hod = hod_of(truth, *sample)
         (ours, *_), (row, scale, error, nbar) = (measure(each, hod, range(3)) for each in both)
         p0, p2 = scale[: len(K)], row[len(K) : SPECTRA]
-        errors = [power_errors(p0, p2, nbar, truth.box_size**3, 0.02)]
+        errors = [power_errors(p0, p2, nbar, truth.box_size**3, 0.03) * WEIGHTS]
         errors += [np.hypot(0.7 * error / scale[SPECTRA:], 0.015)]
         own = traits(LinearTheory(truth.cosmology, truth.redshift), hod, p0, p2, nbar)
         found.append((own, (ours - row) / scale, np.concatenate(errors)))
@@ -194,11 +198,14 @@ def against_quijote(calibration, table, cores):
 
 
 def reduced(misfit):
-    """That of B0 / P0^2. Our N-body halos get this right, although their P0 is a little low."""
-    p0 = [misfit[:, : len(K)][:, (K > low) & (K < high)].mean(axis=1) for low, high in pairwise(TRIANGLE_BANDS)]
+    """With that of B0 / P0^2 in place of B0's, so that a miss in P0 does not count thrice."""
+    p0 = [
+        misfit[:, : len(K)][:, (low < K) & (high > K)].mean(axis=1)
+        for low, high in pairwise(TRIANGLE_BANDS)
+    ]
     p0 = np.transpose(p0)
     # A squeezed triangle has one long wave.
-    return misfit[:, SPECTRA:] - np.hstack([p0 + p0[:, :1], 2 * p0])
+    return misfit - np.hstack([0 * misfit[:, :SPECTRA], p0 + p0[:, :1], 2 * p0])
 
 
 def step(slopes_of, nbody, quijote, table, damping=10):
@@ -209,7 +216,7 @@ def step(slopes_of, nbody, quijote, table, damping=10):
         changes = [
             each[0] for each in trends(of_quijote.reshape(len(table), 2, -1), table).values()
         ]
-        parts = of_nbody / nbody[2][:, SPECTRA:], of_quijote / quijote[2], np.divide(changes, TREND_ERROR)
+        parts = of_nbody / nbody[2], of_quijote / quijote[2], np.divide(changes, TREND_ERROR)
         return np.concatenate([part.ravel() for part in parts])
 
     slopes = (
@@ -217,7 +224,7 @@ def step(slopes_of, nbody, quijote, table, damping=10):
         slopes_of(quijote[0]).T[:, :SPECTRA].swapaxes(1, 2),
     )
     values, columns = scaled(nbody[1], quijote[1]), [*map(scaled, *slopes)]
-    scale = np.where(np.arange(len(values)) < nbody[2][:, SPECTRA:].size + quijote[1].size, 2, np.inf)
+    scale = np.where(np.arange(len(values)) < nbody[1].size + quijote[1].size, 2, np.inf)
     return robust_fit(np.transpose(columns), -values, damping, scale)
 
 

@@ -17,7 +17,7 @@ from simbigflow.halos.simulation import simulate
 from simbigflow.halos.sources import BuiltinSource
 
 DESIGN = BuiltinSource(suite="paired")
-FITTED = range(16)  # boxes that the fit may see; the others judge it
+FITTED = range(20)  # boxes that the fit may see; the others judge it
 CORE_MOTION = 1.3  # Mpc/h of redshift space, per axis; it matches P2 on the fitted boxes
 
 

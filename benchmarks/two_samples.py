@@ -37,19 +37,36 @@ def main():
         name: challenge(model, table, {}, samples=DRAWS).to_pandas()
         for name, model, table in zip("ab", models, tables, strict=True)
     } | {"joint": joint.challenge([models], tables, DRAWS)}
-    shown = ["parameter", "simulations", "coverage_68", "error_68", "coverage_95", "rms_error", "sigma"]
+    shown = [
+        "parameter",
+        "simulations",
+        "coverage_68",
+        "error_68",
+        "coverage_95",
+        "rms_error",
+        "sigma",
+    ]
     lines = pd.concat({name: coverage_table(rows)[shown] for name, rows in found.items()})
     print(lines[lines["parameter"].isin(joint.compared)].round(4).to_string())
 
     # Pairs from different boxes, by how far apart their truths are.
     unseen = [table.split(HELD_OUT)[1] for table in tables]
-    draws = [np.hstack([x for _, x in draw_rows(m, t, DRAWS, 0)]) for m, t in zip(models, unseen, strict=True)]
+    draws = [
+        np.hstack([x for _, x in draw_rows(m, t, DRAWS, 0)])
+        for m, t in zip(models, unseen, strict=True)
+    ]
     same, gaps = np.stack(found["joint"]["separations"]), []
     sigma = {name: found["a"][f"{name}_sigma"].median() for name in joint.compared}
     for rows in np.random.default_rng(0).integers([len(each) for each in unseen], size=(400, 2)):
-        pair = [dict(zip(models[0].priors, x[:, row], strict=True)) for x, row in zip(draws, rows, strict=True)]
+        pair = [
+            dict(zip(models[0].priors, x[:, row], strict=True))
+            for x, row in zip(draws, rows, strict=True)
+        ]
         chance = tension_table("ab", joint.combine(pair, 2)[1], same, 2)["p_value"][0]
-        apart = [np.ptp([t.numbers(n)[row] for t, row in zip(unseen, rows, strict=True)]) / sigma[n] for n in sigma]
+        apart = [
+            np.ptp([t.numbers(n)[row] for t, row in zip(unseen, rows, strict=True)]) / sigma[n]
+            for n in sigma
+        ]
         gaps.append((np.hypot(*apart), chance < FALSE_ALARMS))
     chances = [tension_table("ab", each, same, 2)["p_value"][0] for each in same]
     print(f"one cosmology: {np.mean(np.less(chances, FALSE_ALARMS)):.1%} flagged")

@@ -70,7 +70,11 @@ def main():
     table = pd.concat(compare(*box) for box in boxes if box[0] not in paired_boxes.FITTED)
     table.columns = [f"{low}-{high}" for low, high in pairwise(TRIANGLE_BANDS)]
     groups = table.groupby(["z", "what"], sort=False)
-    for title, part in (("Each", table.query("what in ['P0', 'B0']")), ("Mean", groups.mean()), ("Its error", groups.sem())):
+    for title, part in (
+        ("Each", table.query("what in ['P0', 'B0']")),
+        ("Mean", groups.mean()),
+        ("Its error", groups.sem()),
+    ):
         print(f"\n{title}, in %\n{(100 * part).round(1).to_string()}")
 
 

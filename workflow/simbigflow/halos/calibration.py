@@ -15,17 +15,18 @@ class Conditions(NamedTuple):
     """What the forming of halos depends on, as logarithms that are 0 near CMASS's universe.
 
     `amplitude` is of sigma(8 Mpc/h), `slope` of sigma(2 Mpc/h) over that, and `matter` of omega_m,
-    all at the box's redshift. Each stops at the end of the range that was fitted.
+    all at the box's redshift. `epoch` is of 1 + z. Each stops at the end of the range that was fitted.
     """
 
     amplitude: float = 0.0
     slope: float = 0.0
     matter: float = 0.0
+    epoch: float = 0.0
 
     @classmethod
-    def of(cls, sigma_2: float, sigma_8: float, omega_m: float) -> "Conditions":
-        logs = np.log([sigma_8 / 0.63, sigma_2 / sigma_8 / 2.2, omega_m / 0.6])
-        return cls(*np.clip(logs, (-0.6, -0.4, -1.5), (0.5, 0.3, 0.5)).tolist())
+    def of(cls, sigma_2: float, sigma_8: float, omega_m: float, z: float) -> "Conditions":
+        logs = np.log([sigma_8 / 0.63, sigma_2 / sigma_8 / 2.2, omega_m / 0.6, (1 + z) / 1.5])
+        return cls(*np.clip(logs, (-0.6, -0.4, -1.5, -0.41), (0.5, 0.3, 0.5, 0.29)).tolist())
 
 
 class Trend(NamedTuple):
@@ -36,6 +37,7 @@ class Trend(NamedTuple):
     amplitude: float = 0.0
     slope: float = 0.0
     matter: float = 0.0
+    epoch: float = 0.0
 
     def at(self, conditions: Conditions, cells: ArrayLike = PIVOT_CELLS) -> np.ndarray:
         by_conditions = float(np.dot(self[2:], conditions))
@@ -52,30 +54,31 @@ class Calibration:
     # Rockstar's mass over that of Tinker et al. (2008) at 6 cells, and its power of the mass. The
     # ratio is not fitted: spectra without densities cannot tell it from the bias.
     mass_ratio: float = 1.0
-    mass_slope: float = 0.038
+    mass_slope: float = 0.044
     # The least halo of Quijote's lists, in cells. In Msun/h it grows with omega_m.
-    least_mass: float = 1.043
+    least_mass: float = 0.992
     # If given, halos end here instead, in Msun/h, whatever the cosmology. It is not fitted.
     floor: float | None = None
     # The correlation of concentration with the density around a halo's patch, at fixed mass.
-    assembly: float = -0.058
+    assembly: float = -0.086
 
-    # Halos form where delta + tidal G2 + quadratic delta^2 + noise, smoothed, is highest.
+    # Halos form where delta + tidal G2 + quadratic S^2 + noise, smoothed, is highest. S is the
+    # density of the surroundings, and G2 the tidal field's second invariant.
     # ln of the noise over sigma(M), and ln of the smoothing radius over the halo's own.
-    log_scatter: Trend = Trend(-0.62, -0.078, 1.0, 0.0, -0.2)
-    log_radius: Trend = Trend(0.0)
-    tidal: Trend = Trend(0.0)
-    quadratic: Trend = Trend(0.0)
+    log_scatter: Trend = Trend(-0.686, -0.087, 1.111, 0.515, -0.337, -0.034)
+    log_radius: Trend = Trend(0.034, -0.006, 0.28, -0.012, -0.058, -0.432)
+    tidal: Trend = Trend(-0.047, 0.006, -0.538, -0.217, 0.065, 0.052)
+    quadratic: Trend = Trend(-0.022, 0.002, 0.018, 0.014, 0.003, -0.253)
     # ln of the further volume that a halo may search for free matter, over its own.
-    log_reach: Trend = Trend(-1.18)
+    log_reach: Trend = Trend(-1.184, -0.075, 0.392, -0.285, 0.313, 0.521)
     # The force is multiplied by exp(this x (k x cell)^2); 1/3 would undo all the mesh's smoothing.
-    sharpening: Trend = Trend(0.102)
+    sharpening: Trend = Trend(0.116, 0.0, 0.167, -0.065, 0.002, -0.034)
     # The share by which a halo's velocity beyond perturbation theory is raised.
-    infall: Trend = Trend(0.0)
+    infall: Trend = Trend(0.053, 0.0, -0.493, 0.076, -0.126, 0.091)
     # ln of the random velocity per axis, as a shift in redshift space over the growth rate in
     # Mpc/h, and its power of the matter density round the halo.
-    log_motion: Trend = Trend(0.575, 0.052, 0.25, 0.0, -0.2)
-    crowding: Trend = Trend(0.0)
+    log_motion: Trend = Trend(0.595, 0.02, 0.133, -0.344, -0.217, 0.022)
+    crowding: Trend = Trend(-0.139, 0.0, -0.193, -0.103, 0.056, 0.917)
 
     def mass_factor(self, cells: np.ndarray) -> np.ndarray:
         return self.mass_ratio * (cells / PIVOT_CELLS) ** self.mass_slope

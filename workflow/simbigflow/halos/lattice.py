@@ -90,18 +90,14 @@ class Lattice:
         """A derivative of phi, where laplace(phi) has `modes`; valid until the next field."""
         return self.filtered(modes, -1 / np.maximum(self.k, self.k[1]) ** 2, *axes)
 
-    def second_order(self, modes: np.ndarray) -> tuple[np.ndarray, np.ndarray]:
-        """The modes of G2 and of delta^2, where delta = laplace(phi) has `modes`.
-
-        G2, the sum over i < j of phi_ii phi_jj - phi_ij^2, is the source of the second-order
-        displacement (Scoccimarro 1998).
-        """
+    def second_order_source(self, modes: np.ndarray) -> np.ndarray:
+        """The modes of G2, the sum over i < j of phi_ii phi_jj - phi_ij^2 (Scoccimarro 1998)."""
         source, trace = np.zeros((2, *self._field.shape), dtype=np.float32)
         for i in range(3):
             for j in range(i + 1):
                 derivative = self.potential_derivative(modes, i, j)
                 _add_minor(source.ravel(), trace.ravel(), derivative.ravel(), i == j)
-        return self.modes(source), self.modes(np.square(trace, out=trace))
+        return self.modes(source)
 
     def _made_real(self, modes: np.ndarray) -> np.ndarray:
         """Give the plane kz = 0 the symmetry of a real field, and the field a mean of 0."""

@@ -63,7 +63,7 @@ class LinearTheory:
     @cached_property
     def conditions(self) -> Conditions:
         sigma_2, sigma_8 = self.sigma(np.array([2.0, 8.0]))
-        return Conditions.of(sigma_2, sigma_8, self.cosmology.omega_m_at(self.z))
+        return Conditions.of(sigma_2, sigma_8, self.cosmology.omega_m_at(self.z), self.z)
 
     def lagrangian_radius(self, mass: np.ndarray) -> np.ndarray:
         return np.cbrt(3 * mass / (4 * np.pi * self.cosmology.matter_density))

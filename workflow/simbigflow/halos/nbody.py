@@ -152,7 +152,7 @@ def _initial_conditions(
     # On a mesh node a particle's force has a kink, so all start half a cell on. The field, shifted
     # by as much, stays where the built-in simulation has it.
     lattice.shift(modes, box_size / mesh / 2)
-    source = lattice.second_order(modes)[0]
+    source = lattice.second_order_source(modes)
     place, speed = np.empty((2, 3, size, size, size), np.float32)
     start = (np.arange(size) * mesh / size + 0.5).astype(np.float32)
     for axis, home in enumerate(np.ix_(start, start, start)):

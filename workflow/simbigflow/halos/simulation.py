@@ -22,7 +22,7 @@ __all__ = ["simulate"]
 
 # Halos between two of these masses, in cells, share one smoothing scale.
 MASS_STEPS = (96, 32, 12, 4.5, 1.5)
-SURROUNDINGS = 12.0  # Mpc/h, the radius within which density sways concentration
+SURROUNDINGS = 12.0  # Mpc/h, the radius within which density sways halos' forming and concentration
 
 
 def simulate(
@@ -45,16 +45,16 @@ def simulate(
     density = lattice.white_modes(rng) if white is None else white.copy()
     noise = lattice.other_white_modes(density)
     lattice.filter(density, np.sqrt(theory.power(lattice.k)))
-    tides, square = lattice.second_order(density)
+    tides = lattice.second_order_source(density)
 
     mass_rng, motion_rng, concentration_rng = rng.spawn(3)
     least = calibration.least_cells(cell_mass) * cell_mass
     mass = _draw_masses(theory, least, box_size**3, mass_rng)
     cells = mass / cell_mass
     owner, surroundings = _find_patches(
-        lattice, (density, noise, tides, square), theory, cells, calibration
+        lattice, (density, noise, tides), theory, cells, calibration
     )
-    del noise, square
+    del noise
     bodies = Bodies(owner, len(mass))
     position, velocity = move(lattice, (density, tides), bodies, theory, calibration, motion_rng)
 
@@ -101,8 +101,10 @@ def _find_patches(
 ) -> tuple[np.ndarray, np.ndarray]:
     """Each cell's halo, and each halo's surrounding density in standard deviations.
 
-    `terms` are the modes of the density, of white noise, of G2 and of the density's square.
+    `terms` are the modes of the density, of white noise and of G2.
     """
+    wide = lattice.filtered(terms[0], top_hat(lattice.k * SURROUNDINGS)).copy()
+    terms = (*terms, lattice.modes(np.square(wide, out=lattice.blank())))
     patches, conditions = Patches(lattice.size, cells), theory.conditions
     power = theory.power(lattice.k)
     # Halos below Quijote's least come last, so they leave the fitted ones where they are.
@@ -125,7 +127,6 @@ def _find_patches(
         )
         patches.place(lattice.smoothed_sum(terms, (1, share, *second), window), stop, 1 + reach)
 
-    wide = lattice.filtered(terms[0], top_hat(lattice.k * SURROUNDINGS))
     surroundings = wide.ravel()[patches.peak]
     for start, stop in steps:
         surroundings[start:stop] -= surroundings[start:stop].mean()
