@@ -35,7 +35,7 @@ CHANGES = {
 TRENDS = [name.removesuffix(".usual") for name in CHANGES if name.endswith(".usual")]
 USUAL = [list(CHANGES).index(f"{name}.usual") for name in TRENDS]
 CONDITION_SPAN = np.array(
-    [0.4, 0.3, 0.8, 0.35]
+    [0.4, 0.3, 0.8, 0.3, 0.4]
 )  # over which a trend may easily make its usual change
 UNITS = CHANGES | {
     f"{name}.{condition}": CHANGES[f"{name}.usual"] / span
@@ -151,7 +151,10 @@ def smooth_derivatives(known, slopes):
 
     def of(rows):
         plain = np.einsum("ect,rt->rec", best, design(rows))
-        by_condition = plain[:, :, USUAL, None] * (rows[:, :4] / CONDITION_SPAN)[:, None, None]
+        by_condition = (
+            plain[:, :, USUAL, None]
+            * (rows[:, : len(CONDITION_SPAN)] / CONDITION_SPAN)[:, None, None]
+        )
         return np.concatenate([plain, by_condition.reshape(*plain.shape[:2], -1)], axis=-1)
 
     return of

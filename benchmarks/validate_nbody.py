@@ -112,7 +112,7 @@ def main():
     if options.heaviest:
         print_heaviest(options.quijote, options.heaviest)
     if options.built_in:
-        boxes = (DESIGN.halos(1 + n, FIDUCIAL.values()) for n in range(options.built_in))
+        boxes = (DESIGN.halos(10 + n, FIDUCIAL.values()) for n in range(options.built_in))
         print_against_quijote("Built-in", boxes, options.quijote, 0.25)
 
 

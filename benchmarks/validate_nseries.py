@@ -1,4 +1,4 @@
-"""Infer the cosmology of the 84 Nseries mocks, which others made with N-body runs and their own HOD.
+"""Infer the cosmology of the 84 Nseries mocks: N-body runs of others, with their own HOD.
 
 SPECTRA is an .npz file with k and p (mocks x k x P0, P2, P4), free of the window and for distances
 of omega_m = 0.31. Ours is by Oliver Philcox (Spectra-Without-Windows). They come without densities,
@@ -53,7 +53,7 @@ def report(training, nseries):
         low, median, high = np.quantile(draws[list(model.priors).index(name)], [0.16, 0.5, 0.84], 1)
         pull = 2 * (median - truth) / (high - low)
         print(
-            f"{name}: {median.mean():.3f} +- {np.mean(high - low) / 2:.3f}, for a truth of {truth};",
+            f"{name}: {median.mean():.3f} +- {np.mean(high - low) / 2:.3f}, truth {truth};",
             f"mean pull {pull.mean():+.2f} +- {pull.std() / np.sqrt(len(pull)):.2f}",
         )
 

@@ -161,6 +161,26 @@ $defs:
     required: [fiducial_omega_m, randoms, stored_k_max, min_galaxies]
     title: MeasurementSettings
     type: object
+  NBody:
+    additionalProperties: false
+    description: Unless told, there is about one particle per (Mpc/h)^3, and a mesh twice as fine.
+    properties:
+      device: {default: cpu, pattern: '^(cpu|cuda(:\d+)?)$', title: Device, type: string}
+      mesh:
+        anyOf:
+        - {maximum: 4096, minimum: 16, multipleOf: 2, type: integer}
+        - {type: 'null'}
+        default: null
+        title: Mesh
+      particles:
+        anyOf:
+        - {maximum: 1600, minimum: 16, multipleOf: 2, type: integer}
+        - {type: 'null'}
+        default: null
+        title: Particles
+      steps: {default: 30, maximum: 1000, minimum: 1, title: Steps, type: integer}
+    title: NBody
+    type: object
   Observation:
     additionalProperties: false
     properties:
@@ -274,11 +294,12 @@ $defs:
     type: object
   SuiteSettings:
     additionalProperties: false
-    description: Where a test suite gives no `box_size`, `redshift` or `occupation`, it has training's.
+    description: Where another suite gives no box size, redshift, HOD or running, it has training's.
     properties:
       box_size:
         anyOf:
         - {maximum: 10000, minimum: 100, type: number}
+        - {const: auto, type: string}
         - {type: 'null'}
         default: null
         title: Box Size
@@ -289,6 +310,11 @@ $defs:
         default: null
         title: Cosmologies
       draws: {maximum: 1000, minimum: 1, title: Draws, type: integer}
+      epochs:
+        default: []
+        items: {minLength: 1, type: string}
+        title: Epochs
+        type: array
       halos:
         anyOf:
         - {type: string}
@@ -297,12 +323,23 @@ $defs:
         title: Halos
       min_mass: {default: 0.0, maximum: 1000000000000000.0, minimum: 0, title: Min Mass, type: number}
       name: {default: training, pattern: '^[A-Za-z]\w*$', title: Name, type: string}
+      nbody:
+        anyOf:
+        - {$ref: '#/$defs/NBody'}
+        - {type: 'null'}
+        default: null
       occupation:
         anyOf:
         - {pattern: '^[A-Za-z]\w*$', type: string}
         - {type: 'null'}
         default: null
         title: Occupation
+      paired_with:
+        anyOf:
+        - {pattern: '^[A-Za-z]\w*$', type: string}
+        - {type: 'null'}
+        default: null
+        title: Paired With
       priors:
         default: {}
         patternProperties:
@@ -315,10 +352,19 @@ $defs:
         type: object
       redshift:
         anyOf:
-        - {maximum: 5, minimum: 0, type: number}
+        - {type: number}
+        - items: {type: number}
+          type: array
         - {type: 'null'}
         default: null
         title: Redshift
+      running:
+        anyOf:
+        - items: {pattern: '^[A-Za-z]\w*$', type: string}
+          type: array
+        - {type: 'null'}
+        default: null
+        title: Running
       simulations:
         anyOf:
         - {type: integer}
@@ -350,8 +396,16 @@ $defs:
   SurveySettings:
     additionalProperties: false
     properties:
-      collision_arcsec: {maximum: 600, minimum: 0, title: Collision Arcsec, type: number}
-      collision_rate: {maximum: 1, minimum: 0, title: Collision Rate, type: number}
+      collision_arcsec:
+        anyOf:
+        - {maximum: 600, minimum: 0, type: number}
+        - {const: measured, type: string}
+        title: Collision Arcsec
+      collision_rate:
+        anyOf:
+        - {maximum: 1, minimum: 0, type: number}
+        - {const: measured, type: string}
+        title: Collision Rate
       cuts: {$ref: '#/$defs/CutSettings'}
       failure_rate: {maximum: 0.5, minimum: 0, title: Failure Rate, type: number}
       failure_weights:
@@ -359,6 +413,7 @@ $defs:
         - {type: boolean}
         - {const: auto, type: string}
         title: Failure Weights
+      fiducial_distances: {title: Fiducial Distances, type: boolean}
       footprint: {minLength: 1, title: Footprint, type: string}
       geometry:
         enum: [sky, box]
@@ -372,21 +427,32 @@ $defs:
         - {$ref: '#/$defs/OwnPlacement'}
         title: Placement
       random_views: {title: Random Views, type: boolean}
+      random_weights:
+        anyOf:
+        - {type: string}
+        - items: {type: string}
+          type: array
+        title: Random Weights
+      randoms:
+        anyOf:
+        - {type: string}
+        - items: {type: string}
+          type: array
+        title: Randoms
       vetoes:
         items: {minLength: 1, type: string}
         title: Vetoes
         type: array
-    required: [geometry, cuts, footprint, vetoes, placement, random_views, collision_arcsec, collision_rate,
-      failure_rate, failure_weights, match_nz]
+    required: [geometry, cuts, footprint, vetoes, randoms, random_weights, fiducial_distances, placement,
+      random_views, collision_arcsec, collision_rate, failure_rate, failure_weights, match_nz]
     title: SurveySettings
     type: object
   Validation:
     additionalProperties: false
     properties:
-      builtin_k_max: {maximum: 2, minimum: 0.02, title: Builtin K Max, type: number}
       predictive: {$ref: '#/$defs/Predictive'}
       samples: {maximum: 100000, minimum: 100, title: Samples, type: integer}
-    required: [samples, predictive, builtin_k_max]
+    required: [samples, predictive]
     title: Validation
     type: object
 additionalProperties: false
@@ -410,6 +476,15 @@ properties:
     - {minLength: 1, type: string}
     - {type: 'null'}
     title: Boss Dir
+  correction:
+    anyOf:
+    - {$ref: '#/$defs/SuiteSettings'}
+    - {type: 'null'}
+  desi_dir:
+    anyOf:
+    - {minLength: 1, type: string}
+    - {type: 'null'}
+    title: Desi Dir
   downloads: {$ref: '#/$defs/Downloads'}
   inference: {$ref: '#/$defs/Inference'}
   k_max:
@@ -442,7 +517,20 @@ properties:
     title: Quijote Dir
   replace_hours: {minimum: 0, title: Replace Hours, type: number}
   results: {minLength: 1, title: Results, type: string}
+  sample:
+    anyOf:
+    - {pattern: '^[A-Za-z]\w*$', type: string}
+    - {type: 'null'}
+    default: null
+    title: Sample
+  samples:
+    maxProperties: 6
+    patternProperties:
+      ^[A-Za-z]\w*$: {additionalProperties: true, type: object}
+    title: Samples
+    type: object
   seed: {minimum: 0, title: Seed, type: integer}
+  shared_hod: {title: Shared Hod, type: boolean}
   statistics: {$ref: '#/$defs/Statistics'}
   survey: {$ref: '#/$defs/SurveySettings'}
   test_suites:
@@ -452,7 +540,7 @@ properties:
   training: {$ref: '#/$defs/SuiteSettings'}
   validation: {$ref: '#/$defs/Validation'}
 required: [results, replace_hours, seed, k_max, analyses, statistics, occupations, quijote_dir, boss_dir,
-  abacus_dir, priors, training, test_suites, observation, survey, measurement, inference, validation,
-  downloads, keep]
+  abacus_dir, desi_dir, priors, training, correction, test_suites, observation, survey, samples, shared_hod,
+  measurement, inference, validation, downloads, keep]
 title: Config
 type: object

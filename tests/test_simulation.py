@@ -9,7 +9,7 @@ from scipy import stats
 from scipy.spatial import KDTree
 
 from simbigflow.cosmology import COSMOLOGICAL, FIDUCIAL, Cosmology
-from simbigflow.halos.calibration import Calibration
+from simbigflow.halos.calibration import Calibration, Trend
 from simbigflow.halos.lattice import Lattice
 from simbigflow.halos.linear import LinearTheory
 from simbigflow.halos.motion import Bodies, move
@@ -68,7 +68,7 @@ def test_the_gaussian_field_has_the_wanted_spectrum():
     lattice = Lattice(64, 500)
     power = LinearTheory(FIDUCIAL, 0.5).power(lattice.k)
     white = lattice.white_modes(np.random.default_rng(2))
-    field = lattice.smoothed_sum(white, np.sqrt(power), white, 0)
+    field = lattice.smoothed_sum((white, white), (0.25, 0.75), np.sqrt(power))
     assert field.var() == pytest.approx(lattice.variance(power), rel=0.02)
     modes = np.fft.rfftn(field, norm="forward")[1:20, 1:20, 1:20]
     squares = (np.indices(modes.shape) + 1) ** 2
@@ -86,7 +86,10 @@ def test_second_order_source_of_two_crossed_waves():
 
 
 def test_a_sphere_falls_in_as_the_exact_solution_says():
-    lattice, still = Lattice(64, 250), Calibration(small_motion=0)
+    lattice, still = (
+        Lattice(64, 250),
+        Calibration(log_motion=Trend(-30), infall=Trend(0), sharpening=Trend(0.102)),
+    )
     offset = (np.indices((64,) * 3) - 32) * lattice.cell
     square = (offset**2).sum(axis=0) / 50**2
     # The mean of this over a sphere is 1.4 exp(-square), and over the box it is 0.
@@ -94,9 +97,10 @@ def test_a_sphere_falls_in_as_the_exact_solution_says():
     owner = np.full((64,) * 3, -1, dtype=np.int32)
     owner[32, 32, [38, 40]] = 0, 1
     nearly_all_matter = replace(FIDUCIAL, omega_m=0.999)
+    modes = lattice.modes(linear.astype(np.float32))
     position, velocity = move(
-        lattice, lattice.modes(linear.astype(np.float32)), Bodies(owner, 2), nearly_all_matter, 0,
-        still, np.random.default_rng(0),
+        lattice, (modes, lattice.second_order_source(modes)), Bodies(owner, 2),
+        LinearTheory(nearly_all_matter, 0), still, np.random.default_rng(0),
     )  # fmt: skip
 
     start = np.array([6, 8]) * lattice.cell

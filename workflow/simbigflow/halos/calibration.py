@@ -15,18 +15,21 @@ class Conditions(NamedTuple):
     """What the forming of halos depends on, as logarithms that are 0 near CMASS's universe.
 
     `amplitude` is of sigma(8 Mpc/h), `slope` of sigma(2 Mpc/h) over that, and `matter` of omega_m,
-    all at the box's redshift. `epoch` is of 1 + z. Each stops at the end of the range that was fitted.
+    all at the box's redshift. `early` is of 1 + z above z = 0.5, and `late` below. Each stops at
+    the end of the range that was fitted.
     """
 
     amplitude: float = 0.0
     slope: float = 0.0
     matter: float = 0.0
-    epoch: float = 0.0
+    early: float = 0.0
+    late: float = 0.0
 
     @classmethod
     def of(cls, sigma_2: float, sigma_8: float, omega_m: float, z: float) -> "Conditions":
-        logs = np.log([sigma_8 / 0.63, sigma_2 / sigma_8 / 2.2, omega_m / 0.6, (1 + z) / 1.5])
-        return cls(*np.clip(logs, (-0.6, -0.4, -1.5, -0.41), (0.5, 0.3, 0.5, 0.29)).tolist())
+        epoch = (1 + z) / 1.5
+        logs = np.log([sigma_8 / 0.63, sigma_2 / sigma_8 / 2.2, omega_m / 0.6, epoch, epoch])
+        return cls(*np.clip(logs, (-0.6, -0.4, -1.5, 0, -0.41), (0.5, 0.3, 0.5, 0.29, 0)).tolist())
 
 
 class Trend(NamedTuple):
@@ -37,7 +40,8 @@ class Trend(NamedTuple):
     amplitude: float = 0.0
     slope: float = 0.0
     matter: float = 0.0
-    epoch: float = 0.0
+    early: float = 0.0
+    late: float = 0.0
 
     def at(self, conditions: Conditions, cells: ArrayLike = PIVOT_CELLS) -> np.ndarray:
         by_conditions = float(np.dot(self[2:], conditions))
@@ -65,20 +69,20 @@ class Calibration:
     # Halos form where delta + tidal G2 + quadratic S^2 + noise, smoothed, is highest. S is the
     # density of the surroundings, and G2 the tidal field's second invariant.
     # ln of the noise over sigma(M), and ln of the smoothing radius over the halo's own.
-    log_scatter: Trend = Trend(-0.686, -0.087, 1.111, 0.515, -0.337, -0.034)
-    log_radius: Trend = Trend(0.034, -0.006, 0.28, -0.012, -0.058, -0.432)
-    tidal: Trend = Trend(-0.047, 0.006, -0.538, -0.217, 0.065, 0.052)
-    quadratic: Trend = Trend(-0.022, 0.002, 0.018, 0.014, 0.003, -0.253)
+    log_scatter: Trend = Trend(-0.686, -0.087, 1.111, 0.515, -0.337, -0.429, -0.12)
+    log_radius: Trend = Trend(0.034, -0.006, 0.28, -0.012, -0.058, -0.688, -0.688)
+    tidal: Trend = Trend(-0.047, 0.006, -0.538, -0.217, 0.065, 0.119, -0.6)
+    quadratic: Trend = Trend(-0.022, 0.002, 0.018, 0.014, 0.003, -0.313, 1.2)
     # ln of the further volume that a halo may search for free matter, over its own.
-    log_reach: Trend = Trend(-1.184, -0.075, 0.392, -0.285, 0.313, 0.521)
+    log_reach: Trend = Trend(-1.184, -0.075, 0.392, -0.285, 0.313, 1.084, 1.084)
     # The force is multiplied by exp(this x (k x cell)^2); 1/3 would undo all the mesh's smoothing.
-    sharpening: Trend = Trend(0.116, 0.0, 0.167, -0.065, 0.002, -0.034)
+    sharpening: Trend = Trend(0.116, 0.0, 0.167, -0.065, 0.002, -0.008, -0.008)
     # The share by which a halo's velocity beyond perturbation theory is raised.
-    infall: Trend = Trend(0.053, 0.0, -0.493, 0.076, -0.126, 0.091)
+    infall: Trend = Trend(0.053, 0.0, -0.493, 0.076, -0.126, -1.178, -1.178)
     # ln of the random velocity per axis, as a shift in redshift space over the growth rate in
     # Mpc/h, and its power of the matter density round the halo.
-    log_motion: Trend = Trend(0.595, 0.02, 0.133, -0.344, -0.217, 0.022)
-    crowding: Trend = Trend(-0.139, 0.0, -0.193, -0.103, 0.056, 0.917)
+    log_motion: Trend = Trend(0.595, 0.02, 0.133, -0.344, -0.217, 0.063, 0.063)
+    crowding: Trend = Trend(-0.139, 0.0, -0.193, -0.103, 0.056, 1.045, 1.045)
 
     def mass_factor(self, cells: np.ndarray) -> np.ndarray:
         return self.mass_ratio * (cells / PIVOT_CELLS) ** self.mass_slope

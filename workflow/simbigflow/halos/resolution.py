@@ -47,7 +47,7 @@ class Resolution:
         return CRITICAL_DENSITY * omega_m * (box_size / self.particles) ** 3
 
     def halo_mass(self, count: ArrayLike, omega_m: float, box_size: float) -> np.ndarray:
-        """What friends-of-friends at 0.2 spacings would find in a tree code, for a group of `count`.
+        """What a tree code and a link of 0.2 spacings would find, for a group of `count`.
 
         The mesh leaves small halos too loose to link in full. The correction is fitted to the
         counts of Watson et al. (2013) and of Quijote, for a mesh of twice the particles.
