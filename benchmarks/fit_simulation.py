@@ -26,7 +26,7 @@ from simbigflow.halos.simulation import simulate
 
 # The change that measures each derivative. It also sets how far a constant may easily move.
 CHANGES = {
-    "mass_slope": 0.04, "least_mass": 0.15, "assembly": 0.3,
+    "least_mass": 0.15, "assembly": 0.3,
     "log_scatter.usual": 0.3, "log_scatter.mass": 0.2, "log_radius.usual": 0.2,
     "log_radius.mass": 0.1, "tidal.usual": 0.3, "tidal.mass": 0.15, "quadratic.usual": 0.5,
     "quadratic.mass": 0.25, "log_reach.usual": 0.6, "log_reach.mass": 0.4, "sharpening.usual": 0.1,

@@ -77,7 +77,7 @@ def test_a_mock_observation_from_halo_files_is_left_out_of_training():
         ("priors={omega_m: [0.05, 0.5]}", "omega_b must be below"),
         ("training={snapshot: snapshots}", "need halo files"),
         ("analyses=[power+voids]", "voids is neither"),
-        ("priors={w0: [-1.3, -0.7]}", "training: the built-in simulation .* cannot vary w0"),
+        ("priors={w0: [-1.3, -0.7]}", "training: `halos: builtin` cannot vary w0"),
         ("priors={m_nu: 0.06}", "cannot vary m_nu"),
         ("observation={mock: {w0: -0.9}}", "observation.mock: .* cannot vary w0"),
         ("priors={A_SN1: [0, 1]}", "A_SN1 is not one of"),

@@ -55,10 +55,10 @@ class Calibration:
     A cell holds the mass of 64 of Quijote's high-resolution particles.
     """
 
-    # Rockstar's mass over that of Tinker et al. (2008) at 6 cells, and its power of the mass. The
-    # ratio is not fitted: spectra without densities cannot tell it from the bias.
+    # Rockstar's mass over that of Tinker et al. (2008) at 6 cells, and its power of the mass.
+    # Spectra without densities cannot fix them, so they keep the counts within 8% of Tinker's.
     mass_ratio: float = 1.0
-    mass_slope: float = 0.044
+    mass_slope: float = 0.038
     # The least halo of Quijote's lists, in cells. In Msun/h it grows with omega_m.
     least_mass: float = 0.992
     # If given, halos end here instead, in Msun/h, whatever the cosmology. It is not fitted.
