@@ -145,6 +145,10 @@ _AFFINE = FlowSettings(
 )
 
 
+# With enough steps in an epoch, these reach the same errors in 60% of the time.
+_ROWS_FOR_LARGE_BATCHES = 10_000
+_LARGE_BATCHES = Schedule(learning_rate=1e-2, batch_size=256, epochs=60, decay=10.0)
+
 # Of the correction on a better table.
 ADAPTATION = Schedule(learning_rate=1e-2, batch_size=128, epochs=30, decay=0.0)
 
@@ -155,8 +159,11 @@ def best_recipe(searches: Iterable[PathLike]) -> Recipe:
     return Recipe.from_dict(max(results, key=lambda result: result["score"])["recipe"])
 
 
-def choose_recipe(name: str, simulations: int) -> Recipe:
-    """The recipe of that name, as it applies to a table of so many simulations."""
-    if name == "default" and simulations < _SIMULATIONS_FOR_SPLINES:
-        return replace(RECIPES[name], flow=_AFFINE)
-    return RECIPES[name]
+def choose_recipe(name: str, simulations: int, rows: int) -> Recipe:
+    """The recipe of that name, as it applies to a table of so many simulations and rows."""
+    recipe = RECIPES[name]
+    if name != "default" or not recipe.compression:
+        return recipe
+    if rows >= _ROWS_FOR_LARGE_BATCHES:
+        recipe = replace(recipe, compression=replace(recipe.compression, schedule=_LARGE_BATCHES))
+    return replace(recipe, flow=_AFFINE) if simulations < _SIMULATIONS_FOR_SPLINES else recipe

@@ -44,7 +44,7 @@ def search(
     """
     table, _ = Table(table_path).split(held_out)
     _, scored = table.split(_SCORED)
-    base = choose_recipe(recipe, int(table.simulations().max()) + 1)
+    base = choose_recipe(recipe, int(table.simulations().max()) + 1, len(table))
     settings = [
         k_max,
         job,
