@@ -85,7 +85,9 @@ def train(
         "density": layout.uses_nbar,
     }
     with repeatable(seed, "train", threads):
-        chosen = choose_recipe(recipe, mocks[0].boxes, len(table)) if isinstance(recipe, str) else recipe
+        chosen = (
+            choose_recipe(recipe, mocks[0].boxes, len(table)) if isinstance(recipe, str) else recipe
+        )
         model = Model(chosen, layout, table.parameters, provenance)
         model.guard.fit(mocks[-1].data.cpu(), truest.simulations())
         model.estimator.to(where)
