@@ -12,7 +12,7 @@ from simbigflow.cosmology import FIDUCIAL
 from simbigflow.galaxies.populate import Hosts
 from simbigflow.halos.simulation import simulate
 from simbigflow.standard import HOD, PAPER_PRIORS
-from simbigflow.statistics import bispectrum, marked, power, skew
+from simbigflow.statistics import bispectrum, marked, power, scattering, skew
 from simbigflow.survey.catalog import Catalog
 from simbigflow.survey.geometry import Geometry
 
@@ -75,6 +75,7 @@ def statistics(scene, report):
         ("bispectrum", bispectrum.measure),
         ("marked spectra, one mark", partial(marked.measure, marks=[mark])),
         ("skew spectra", partial(skew.measure, smoothing=10)),
+        ("scattering", scattering.measure),
     ):
         work = partial(measure, scene.catalog, scene.window)
         memory = peak(work)
