@@ -26,11 +26,15 @@ for sample, plan in JOINT.plans.items():
 def joint_inputs(wildcards):
     """It runs if it is not what the config asks for, or if anything that it reads is made again."""
     job, files = JOINT.joint(**wildcards), []
+    is_current = not JOINT.records.fault(job.results[0])
     for own in SAMPLES.values():
-        files += own["target"](*JOINT.needs(own["PLAN"], **wildcards))(wildcards)
-    if JOINT.records.fault(job.results[0]):
-        workflow.dag.forcefiles.update(filter(os.path.exists, job.outputs))
-    return ancient(files)
+        needs = JOINT.needs(own["PLAN"], **wildcards)
+        files += own["target"](*needs)(wildcards)
+        is_current &= all(map(own["progress"]().is_current, needs))
+    if is_current:
+        return ancient(files)
+    workflow.dag.forcefiles.update(filter(os.path.exists, job.outputs))
+    return files
 
 
 rule joint:
@@ -87,6 +91,7 @@ def claim_results():
 def confirm_replacing():
     for own in SAMPLES.values():
         own["confirm_replacing"]()
+    JOINT.set_aside_summaries()
 
 
 def print_results():

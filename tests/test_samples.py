@@ -6,6 +6,7 @@ import pytest
 from scipy import stats
 
 from helpers import ROOT
+from inputs import write_desi
 from simbigflow import store
 from simbigflow.config.load import load_config
 from simbigflow.errors import InputError
@@ -123,7 +124,7 @@ def test_two_samples_run_to_a_joint_posterior(tmp_path):
     assert about["truth"]["sigma_8"] == 0.834
     assert "Do the samples agree" in (folder / "verdict.txt").read_text()
     assert pd.read_csv(folder / "tension.csv")[["first", "second"]].values.tolist() == [
-        list(SAMPLES)
+        sorted(SAMPLES)
     ]
     assert set(pd.read_csv(folder / "comparison.csv")["analysis"]) == {"joint", *SAMPLES}
     near, far = (
@@ -143,3 +144,25 @@ def test_two_samples_run_to_a_joint_posterior(tmp_path):
     assert "Joint posterior power, k < 0.1: " in text
     assert "to do" not in text
     assert not passed
+
+
+def test_desi_runs_to_a_report_with_a_flow_corrected_on_nbody_boxes(tmp_path):
+    small = {"simulations": 6, "draws": 2, "box_size": 100}
+    workflow = Workflow(
+        tmp_path, "desi_lrg", desi_dir=str(write_desi(tmp_path / "desi", 60_000)), k_max=0.1,
+        training=small, correction=small | {"halos": "nbody", "nbody": {"particles": 64, "steps": 8}},
+        test_suites=[], measurement={"stored_k_max": 0.1, "min_galaxies": 100},
+        validation={"samples": 100, "predictive": {"simulations": 1, "draws": 2}},
+        inference={"max_epochs": 5, "samples": 1000},
+    )  # fmt: skip
+    workflow.run()
+    assert "DESI LRG SGC" in (workflow.results / "report/index.html").read_text()
+    folder = workflow.results / "inference/power/kmax-0.1"
+    assert not store.read_metadata(folder / "posterior.parquet")["approximate"]
+    tested = set(pd.read_parquet(folder / "challenge.parquet")["omega_m_truth"])
+    cheap, better = (
+        set(pd.read_parquet(workflow.results / f"tables/power/{name}.parquet")["omega_m"])
+        for name in ("training", "correction")
+    )
+    assert tested and tested <= better - cheap
+    assert len(list((workflow.results / "halos/correction").glob("*.parquet"))) == 6

@@ -11,6 +11,7 @@ from simbigflow.forward.suites import k_limit
 from simbigflow.parameters import Parameters
 from simbigflow.paths import ResultPaths
 from simbigflow.pipeline.plan import Job, Plan
+from simbigflow.pipeline.progress import set_aside
 from simbigflow.pipeline.records import Records, Result, fingerprint
 from simbigflow.store import Metadata
 
@@ -69,6 +70,12 @@ class JointPlan:
         if self.records.fault(job.results[0]):
             return None
         return Path(job.outputs[-1]).read_text("utf-8").strip()
+
+    def set_aside_summaries(self) -> None:
+        """Those of joint posteriors that this config has, and no longer vouches for."""
+        for each in self.posteriors:
+            if not self.verdict(*each):
+                set_aside(map(Path, self.joint(*each).outputs))
 
     def _made_with(self, analysis: str, k_max: str) -> Metadata:
         return {"joint": {"version": VERSION, "shared_hod": self.config.shared_hod}} | {

@@ -12,7 +12,7 @@ from simbigflow.paths import SUMMARY_FILES, UNBLINDED_FILES
 from simbigflow.pipeline.plan import Job, Plan
 from simbigflow.pipeline.records import MISSING
 
-__all__ = ["Progress", "seconds_of"]
+__all__ = ["Progress", "seconds_of", "set_aside"]
 
 # Where no job has been timed: seconds for the job, and for each of its files.
 _TYPICAL = {"halos": (8, 0), "catalogs": (3, 0.15), "measure": (5, 0.3)}
@@ -71,9 +71,7 @@ class Progress:
             is_known = name in dict(plan.posteriors) or {*name.split("+")} <= {*plan.statistics}
             if not (is_known and self._is_true(plan.summary(name, k_max))):
                 files += [folder / name for name in SUMMARY_FILES + UNBLINDED_FILES]
-        for file in filter(Path.exists, files):
-            (file.parent / "outdated").mkdir(exist_ok=True)
-            file.replace(file.parent / "outdated" / file.name)
+        set_aside(files)
 
     def _is_true(self, job: Job) -> bool:
         with suppress(InputError):
@@ -93,6 +91,13 @@ class Progress:
     def _follows_from_forced(self, job: Job) -> bool:
         is_forced = not self._forced.isdisjoint([job.rule, *job.outputs])
         return is_forced or any(map(self._is_forced, job.needs()))
+
+
+def set_aside(files: Iterable[Path]) -> None:
+    """Move each, if it is there, into a folder `outdated` beside it."""
+    for file in filter(Path.exists, files):
+        (file.parent / "outdated").mkdir(exist_ok=True)
+        file.replace(file.parent / "outdated" / file.name)
 
 
 def seconds_of(plan: Plan, job: Job) -> float:
