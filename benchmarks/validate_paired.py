@@ -1,7 +1,8 @@
 """Judge the built-in simulation by the N-body boxes of paired_boxes.py that are not in its fit.
 
-Both get galaxies like CMASS's, at matched abundance, seen along three axes. Each figure is the
-built-in box's over the N-body box's, less 1; for P2 and P4, their gap over P0.
+Both get galaxies like CMASS's, at matched abundance, seen along three axes. The N-body halos get
+the motion of their cores. Each figure is the built-in box's over the N-body box's, less 1; for P2
+and P4, their gap over P0.
 """
 
 import argparse
@@ -27,7 +28,7 @@ def in_bands(k, values):
     return np.array([np.average(values[band], weights=k[band] ** 2) for band in bands])
 
 
-def measure(halos, hod):
+def measure(halos, hod, others):
     """By name, the mean over three views in each of TRIANGLE_BANDS, or in each of its own bins."""
     hosts, size, views = Hosts(halos), halos.box_size, []
     for axis in range(3):
@@ -35,7 +36,7 @@ def measure(halos, hod):
         middles = (BANDS[1:] + BANDS[:-1]) / 2
         found = {f"P{2 * n}": in_bands(middles, p) for n, p in enumerate(spectra(catalog, size))}
         found["B0"] = bispectra(catalog, size)[0][2]
-        for name, statistic in OTHERS.items():
+        for name, statistic in others.items():
             own = statistic.measure(catalog, window(size, 0.5))
             for vector, values in own.vectors.items():
                 if vector in SHOWN or name == "scattering":
@@ -48,7 +49,8 @@ def compare(number, truth):
     twin = paired_boxes.built_in_twin(number, truth, CALIBRATIONS["builtin"])
     matched = paired_boxes.with_masses_of(truth, twin)
     hod = hod_of(matched, DENSITY)
-    ours, theirs = (measure(h, hod) for h in (twin.take(np.arange(len(matched.mass))), matched))
+    pair = twin.take(np.arange(len(matched.mass))), paired_boxes.with_core_motion(matched)
+    ours, theirs = (measure(each, hod, OTHERS if truth.redshift == 0.5 else {}) for each in pair)
     gaps = {
         name: (ours[name] - theirs[name]) / theirs["P0" if name in ("P2", "P4") else name]
         for name in ours
@@ -56,6 +58,7 @@ def compare(number, truth):
     # Scattering coefficients are logarithms, and too many to list.
     for name in [name for name in gaps if name not in ("P0", "P2", "P4", "B0", *SHOWN)]:
         gaps[name] = np.quantile(np.abs(ours[name] - theirs[name]), [0.25, 0.5, 0.75, 1])
+    gaps["B0, bulk velocities"] = ours["B0"] / measure(matched, hod, {})["B0"] - 1
     # Without matching: friends-of-friends masses are not virial ones.
     heavy = 10 ** hod["logMmin"] * 2
     gaps["counts"] = np.full(4, np.sum(twin.mass > heavy) / np.sum(truth.mass > heavy) - 1)

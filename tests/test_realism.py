@@ -38,7 +38,7 @@ def test_mocks_lose_the_targets_that_boss_lost(public_data):
     masks = boss / "boss_geometry_2014_05_28.ply.gz", [boss / "veto_approx.ply.gz"]
     survey = SkySurvey(Geometry.from_files(*masks, CMASS_CUTS), SIMBIG_PLACEMENT)
     hosts = Hosts(simulate(FIDUCIAL, np.random.default_rng(1), 500, 0.5, CALIBRATIONS["builtin"]))
-    hod = CMASS_HOD | {"logMmin": 13.155, "logM1": 14.28}
+    hod = CMASS_HOD | {"logMmin": 13.15, "logM1": 14.28}
     mocks = [
         survey.observe(hosts.populate(hod, np.random.default_rng(n)), FIDUCIAL, Seeds(n))
         for n in range(4)
