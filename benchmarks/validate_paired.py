@@ -55,9 +55,9 @@ def compare(number, truth):
         name: (ours[name] - theirs[name]) / theirs["P0" if name in ("P2", "P4") else name]
         for name in ours
     }
-    # Scattering coefficients are logarithms, and too many to list.
+    # Scattering coefficients are too many to list, so their row has the quartiles of the gaps.
     for name in [name for name in gaps if name not in ("P0", "P2", "P4", "B0", *SHOWN)]:
-        gaps[name] = np.quantile(np.abs(ours[name] - theirs[name]), [0.25, 0.5, 0.75, 1])
+        gaps[name] = np.quantile(np.abs(gaps[name]), [0.25, 0.5, 0.75, 1])
     gaps["B0, bulk velocities"] = ours["B0"] / measure(matched, hod, {})["B0"] - 1
     # Without matching: friends-of-friends masses are not virial ones.
     heavy = 10 ** hod["logMmin"] * 2

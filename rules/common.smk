@@ -79,6 +79,10 @@ def target(*jobs):
     return files
 
 
+def everything():
+    return [target(PLAN.report())]
+
+
 def confirm_replacing():
     hours, warning = progress().loss(set(TO_RUN))
     if hours > PLAN.config.replace_hours:

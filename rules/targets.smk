@@ -1,7 +1,3 @@
-def everything():
-    return [target(PLAN.report())]
-
-
 rule posteriors:
     """Posterior samples for each analysis and k_max, with no tests or plots."""
     input:

@@ -14,7 +14,8 @@ OWN_SECTIONS = (
 
 def samples_of(config: Config) -> dict[str, Config]:
     """Each sample's settings, laid over the rest of the config."""
-    common, found = config.model_dump(mode="json") | {"samples": {}}, {}
+    common: dict[str, object] = config.model_dump(mode="json") | {"samples": {}}
+    found = {}
     for name, own in config.samples.items():
         if other := set(own) - set(OWN_SECTIONS):
             raise InputError(

@@ -144,9 +144,9 @@ class Statistics(Section):
 class NBody(Section):
     """Unless told, there is about one particle per (Mpc/h)^3, and a mesh twice as fine."""
 
-    particles: Whole | None = Field(None, ge=16, le=1600, multiple_of=2)
-    mesh: Whole | None = Field(None, ge=16, le=4096, multiple_of=2)
-    steps: Whole = Field(Resolution.steps, ge=1, le=1000)
+    particles: Whole | None = Field(default=None, ge=16, le=1600, multiple_of=2)
+    mesh: Whole | None = Field(default=None, ge=16, le=4096, multiple_of=2)
+    steps: Whole = Field(default=Resolution.steps, ge=1, le=1000)
     device: Device = "cpu"
 
 

@@ -94,7 +94,7 @@ def _link(
     points: np.ndarray, starts: np.ndarray, side: int, box: np.float32, link: np.float32
 ) -> np.ndarray:
     """For each row, the first row of its group."""
-    parent = np.arange(0, len(points), 1, np.uint32)
+    parent = np.arange(len(points), dtype=np.uint32)
     for column in range(side**2):
         first, end = starts[column], starts[column + 1]
         for step_x, step_y in ((0, 0), (0, 1), (1, -1), (1, 0), (1, 1)):

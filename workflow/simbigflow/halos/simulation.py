@@ -122,10 +122,11 @@ def _find_patches(
         # White noise stands for the threshold's scatter and for waves too short for the lattice.
         missing = max((1 + scatter**2) * sigma**2 - lattice.variance(power * window**2), 0)
         share = np.sqrt(missing / lattice.variance(window**2))
-        second = (
-            each.at(conditions, typical) for each in (calibration.tidal, calibration.quadratic)
+        tidal = float(calibration.tidal.at(conditions, typical))
+        quadratic = float(calibration.quadratic.at(conditions, typical))
+        patches.place(
+            lattice.smoothed_sum(terms, (1, share, tidal, quadratic), window), stop, 1 + reach
         )
-        patches.place(lattice.smoothed_sum(terms, (1, share, *second), window), stop, 1 + reach)
 
     surroundings = wide.ravel()[patches.peak]
     for start, stop in steps:

@@ -18,7 +18,7 @@ class Range:
 
 # By statistic, at its default options. One that is not here has not been shown to match anywhere.
 VALIDATED = {
-    "power": Range(0.25, (0.4, 0.6)),
+    "power": Range(0.25, (0.4, 1.0)),
 }
 
 

@@ -5,7 +5,8 @@ import re
 
 import pandas as pd
 
-from simbigflow.config.sections import Config
+from simbigflow.config.sections import Config, SuiteSettings, SurveySettings
+from simbigflow.halos.calibration import CALIBRATIONS
 from simbigflow.report.posterior import Posterior
 from simbigflow.store import Metadata
 
@@ -57,26 +58,17 @@ def methods_paragraph(
     """`training` is the table's metadata, and `mocks` has its column `sim`."""
     survey, halos, own = config.survey, training["settings"]["halos"], config.training
     weights = " times ".join(config.observation.weights)
-    source = (
-        "approximate simulations (peak patches moved by COLA steps, on linear spectra from CAMB; "
-        "Lewis et al. 2000)"
-        if training["approximate"]
-        else "N-body simulations [cite yours]"
-    )
     hod = (
         "the decorated HOD of Zheng et al. (2007) and Hearin et al. (2016), through halotools "
         "(Hearin et al. 2017)"
         if own.occupation in (None, "zheng07")
         else f"the HOD {own.occupation} [cite it]"
     )
-    observed = (
-        f"The mocks have the survey's mask and its cuts ({survey.cuts.z[0]:g} < z < "
-        f"{survey.cuts.z[1]:g}); {survey.collision_rate:.0%} of their pairs within "
-        f"{survey.collision_arcsec:g} arcsec lose a member, and {survey.failure_rate:.1%} of their "
-        "redshifts fail."
-        if survey.geometry == "sky"
-        else "The mocks are whole periodic boxes in redshift space."
-    )
+    redshifts = ", ".join(f"{z:g}" for z in own.redshift or ())
+    corrected = ""
+    if better := config.correction:
+        boxes = len({*better.simulations} - {*better.skip})
+        corrected = f" We then correct them on {boxes:,} {_source(better)}."
     credits = [text for name, text in _CREDITS.items() if name in training["vectors"]]
     used = [
         f"{name} from k = {low:.3f} to {high:.3f}" for name, (low, high) in posterior.ranges.items()
@@ -89,17 +81,43 @@ def methods_paragraph(
         f"{weights and f', weighted by {weights},'} with "
         "simbigflow, which implements SimBIG (Hahn et al. 2022, arXiv:2211.00723) in Snakemake "
         "(Moelder et al. 2021).",
-        f"We make {len(mocks):,} mock catalogs from {mocks['sim'].nunique():,} {source}, of side "
-        f"{halos['box_size']:g} Mpc/h at z = {halos['redshift']:g}, filled with galaxies by {hod}.",
-        observed,
+        f"We make {len(mocks):,} mock catalogs from {mocks['sim'].nunique():,} {_source(own)}, "
+        f"of side {halos['box_size']:g} Mpc/h at z = {redshifts}, filled with galaxies by {hod}.",
+        _observed(survey),
         f"We measure {' and '.join(credits) or 'our own statistics'}, and use {', '.join(used)} "
         f"h/Mpc (bin centres){', and the number density' * posterior.uses_nbar}.",
         f"Normalizing flows (sbi; Tejero-Cantero et al. 2020) learn the posterior of "
         f"{len(posterior.free)} parameters from all but {config.inference.held_out:.1%} of the "
-        f"simulations, under these priors: {_priors(posterior)}.{later}",
+        f"simulations, under these priors: {_priors(posterior)}.{corrected}{later}",
         f"The verdict of the tests on unseen simulations is: {posterior.verdict.headline}",
     ]
     return "\n".join(map(_escaped, sentences)) + "\n"
+
+
+def _source(suite: SuiteSettings) -> str:
+    if suite.halos[0] in CALIBRATIONS:
+        return (
+            "approximate simulations (peak patches moved by COLA steps, on linear spectra from "
+            "CAMB; Lewis et al. 2000)"
+        )
+    if suite.halos[0] == "nbody":
+        return "particle-mesh N-body simulations (with the steps of FastPM; Feng et al. 2016)"
+    return "N-body simulations [cite yours]"
+
+
+def _observed(survey: SurveySettings) -> str:
+    if survey.geometry == "box":
+        return "The mocks are whole periodic boxes in redshift space."
+    pairs = (
+        "they lose close pairs as the real catalog does"
+        if "measured" in (survey.collision_arcsec, survey.collision_rate)
+        else f"{survey.collision_rate:.0%} of their pairs within {survey.collision_arcsec:g} "
+        "arcsec lose a member"
+    )
+    return (
+        f"The mocks have the survey's mask and its cuts ({survey.cuts.z[0]:g} < z < "
+        f"{survey.cuts.z[1]:g}); {pairs}, and {survey.failure_rate:.1%} of their redshifts fail."
+    )
 
 
 def _priors(posterior: Posterior) -> str:
