@@ -65,13 +65,14 @@ class Joint:
 
         Each fold has a flow for each sample. The column `separations` is that of `combine`.
         """
-        rng, rows = Seeds(self.seed).stream("tarp"), []
+        rng = Seeds(self.seed).stream("tarp")
+        rows: list[dict[str, object]] = []
         priors = {n: p for n, p in priors_of(self.parameters).items() if p.is_free}
         mocks = (mock for models in folds for mock in self._mocks(models, tables, samples))
         for labels, posteriors in tqdm(mocks, "joint challenge", disable=None):
             draws, separations = self.combine(posteriors, samples, f"mock {len(rows)}")
             truth = {name: np.array([labels[name]]) for name in self.parameters}
-            row = {"suite": HELD_OUT, "separations": separations}
+            row: dict[str, object] = {"suite": HELD_OUT, "separations": separations}
             row |= {name: labels[name] for name in ("sim", "nbar", "flagged")}
             for values in (draws, truth):
                 values["S8"] = s8(values["omega_m"], values["sigma_8"])
