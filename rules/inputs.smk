@@ -17,6 +17,8 @@ rule fetch:
 
 # Only missing files get a rule, so that forcing or cleaning can never remove the user's own.
 for number, (path, url) in enumerate(PLAN.downloads.items()):
+    if any(path in each.output for each in workflow.rules):  # another sample fetches it
+        continue
 
     rule:
         name:

@@ -164,7 +164,8 @@ def suites_of(config: Config) -> dict[str, Suite]:
     declared = {p.name: p for part in parts for p in part.parameters}
     suites = {}
     for settings in config.suites.values():
-        if config.abacus_dir or "{abacus_dir}" not in str(settings.halos):
+        is_optional = settings in config.test_suites and "{abacus_dir}" in str(settings.halos)
+        if config.abacus_dir or not is_optional:
             try:
                 suites[settings.name] = _suite(config, settings, occupations, declared)
             except InputError as error:
