@@ -8,6 +8,7 @@ from colossus.lss import mass_function
 from scipy.sparse.csgraph import connected_components
 from scipy.spatial import KDTree
 
+from helpers import ROOT
 from simbigflow.config.load import load_config
 from simbigflow.cosmology import FIDUCIAL
 from simbigflow.errors import InputError
@@ -184,3 +185,20 @@ def test_a_box_too_large_for_the_memory_is_refused_at_once(monkeypatch):
     monkeypatch.setattr(nbody, "usable_memory", lambda: (8e9, "this machine"))
     with pytest.raises(InputError, match=r"needs 14\.5 GB, and this machine has 8\.0"):
         nbody.run_nbody(FIDUCIAL, np.random.default_rng(0), 1000, 0, Resolution())
+
+
+@pytest.mark.parametrize(
+    ("settings", "cause"), [({"particles": 512}, r"end at 2\.2e\+13"), ({"steps": 5}, "20 steps")]
+)
+def test_coarse_runs_cannot_vouch_for_real_data(settings, cause):
+    better = {"halos": "nbody", "nbody": settings, "simulations": 9, "draws": 1}
+    with pytest.raises(InputError, match=cause):
+        suites_of(load_config(ROOT / "config/laptop.yaml", {"boss_dir": "b", "correction": better}))
+
+
+def test_a_correction_has_the_training_priors_and_gives_the_mock_observation():
+    training = {"box_size": 200, "priors": {"alpha": [0.3, 1]}}
+    better = {"halos": "nbody", "simulations": 9, "draws": 1}
+    suites = suites_of(load_config({"training": training, "correction": better}))
+    assert suites["correction"].parameters()["alpha"].prior.low == 0.3
+    assert isinstance(suites["observation"].source, NBodySource)

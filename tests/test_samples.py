@@ -148,7 +148,7 @@ def test_two_samples_run_to_a_joint_posterior(tmp_path):
 
 def test_desi_runs_to_a_report_with_a_flow_corrected_on_nbody_boxes(tmp_path):
     small = {"simulations": 6, "draws": 2, "box_size": 100}
-    nbody = {"halos": "nbody", "nbody": {"particles": 64, "steps": 8}}
+    nbody = {"halos": "nbody", "nbody": {"particles": 76, "steps": 20}}
     workflow = Workflow(
         tmp_path, "desi_lrg", desi_dir=str(write_desi(tmp_path / "desi", 60_000)), k_max=0.1,
         training=small, correction=small | nbody, test_suites=[],

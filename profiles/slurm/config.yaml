@@ -4,7 +4,7 @@
 # default-resources:
 #   slurm_account: my_account
 #   slurm_partition: my_partition
-# set-resources:  # with inference.device: cuda, these rules ask for a GPU
+# set-resources:  # with inference.device: cuda, these rules ask for a GPU; a sample's are NAME__flow
 #   fold: { slurm_partition: my_gpu_partition }
 #   flow: { slurm_partition: my_gpu_partition }
 #   search: { slurm_partition: my_gpu_partition }

@@ -364,9 +364,8 @@ class Config(Section):
     @property
     def suites(self) -> dict[str, SuiteSettings]:
         """Training, any correction and the test suites."""
-        better = (
-            [self.correction.model_copy(update={"name": "correction"})] if self.correction else []
-        )
+        as_training = {"name": "correction", "priors": self.training.priors}
+        better = [self.correction.model_copy(update=as_training)] if self.correction else []
         return {each.name: each for each in (self.training, *better, *self.test_suites)}
 
     @property

@@ -30,7 +30,7 @@ from simbigflow.survey.placement import SIMBIG_PLACEMENT, Placement
 from simbigflow.survey.radial import radial_selection
 from simbigflow.survey.randoms import matching_files, read_randoms
 
-__all__ = ["Instrument"]
+__all__ = ["USUAL_BOX", "Instrument"]
 
 USUAL_BOX = 1000.0  # Mpc/h
 
@@ -149,8 +149,6 @@ class Instrument:
     @cached_property
     def needed_box_size(self) -> float:
         """In Mpc/h, for boxes that we simulate."""
-        if self.is_periodic:
-            return USUAL_BOX
         return needed_box_size(self._outline(), USUAL_BOX, MAX_BUILTIN_BOX)
 
     def placement(self, box_size: float) -> Placement:

@@ -34,6 +34,7 @@ __all__ = [
     "selection_of",
     "statistics_of",
     "suites_of",
+    "wanted_k_max",
 ]
 
 MAX_REDSHIFT_GAP = 0.1
@@ -119,14 +120,16 @@ def selection_of(config: Config, analysis: Analysis) -> Selection:
 
 def k_max_of(config: Config, analysis: Analysis) -> list[float]:
     """It has a posterior for each."""
-    wanted = [analysis.k_max] if isinstance(analysis.k_max, float) else config.k_max
-    return sorted({min(k_max, k_limit(config, analysis)) for k_max in wanted})
+    return sorted({min(k, k_limit(config, analysis)) for k in wanted_k_max(config, analysis)})
+
+
+def wanted_k_max(config: Config, analysis: Analysis) -> list[float]:
+    return [analysis.k_max] if isinstance(analysis.k_max, float) else sorted(config.k_max)
 
 
 def highest_k(config: Config) -> float:
     """That any analysis asks for, whatever `k_limit` allows."""
-    asked = (analysis.k_max for analysis in config.analyses)
-    return max(own if isinstance(own, float) else max(config.k_max) for own in asked)
+    return max(max(wanted_k_max(config, analysis)) for analysis in config.analyses)
 
 
 def options_of(config: Config, name: str | None) -> dict[str, object]:
@@ -170,8 +173,12 @@ def suites_of(config: Config) -> dict[str, Suite]:
                 suites[settings.name] = _suite(config, settings, occupations, declared)
             except InputError as error:
                 raise InputError(f"{settings.name}: {error}") from None
+    best = suites.get("correction", suites["training"])
+    ours, theirs = suites["training"].parameters(), best.parameters()
+    if differ := [name for name in ours | theirs if ours.get(name) != theirs.get(name)]:
+        raise InputError(f"correction: needs training's parameters, but differs in {differ[0]}")
     if config.observation.catalog is None:
-        suites |= _with_observation(config, suites["training"], declared)
+        suites |= _with_observation(config, best, declared)
     return suites
 
 
@@ -269,7 +276,10 @@ def _simulated(
         return BuiltinSource(*common, patch)
     own = settings.nbody or NBody()
     resolution = Resolution.of_box(box_size, **own.model_dump(exclude_none=True))
-    return NBodySource(*common, patch, resolution, settings.min_mass or FLOOR)
+    source = NBodySource(*common, patch, resolution, settings.min_mass or FLOOR)
+    if config.observation.catalog:
+        source.require_accuracy()
+    return source
 
 
 def _box_parameters(
@@ -306,7 +316,7 @@ def _check_priors(suite: Suite, declared: Parameters) -> None:
 
 
 def _with_observation(config: Config, training: Suite, declared: Parameters) -> dict[str, Suite]:
-    """What the mock does not fix is at its prior's middle. A box of files leaves training."""
+    """What the mock does not fix is at its prior's middle. A box of files leaves its suite."""
     known = {**STANDARD, **declared, **training.parameters()}
     if unknown := set(config.observation.mock) - set(known):
         raise InputError(f"observation.mock: {unknown.pop()} is not one of {', '.join(known)}")
@@ -323,6 +333,8 @@ def _with_observation(config: Config, training: Suite, declared: Parameters) -> 
             of_box = with_priors(
                 [p for p in known.values() if p.name in names and p.role == "cosmology"], priors
             )
+            if isinstance(source, NBodySource):  # its floor follows from the whole prior
+                source = replace(source, min_mass=source.floor)
             source = replace(source, parameters=tuple(of_box.values()), suite="observation")
             observation = replace(observation, source=source)
         else:
@@ -331,4 +343,4 @@ def _with_observation(config: Config, training: Suite, declared: Parameters) -> 
         _check_priors(observation, declared)
     except InputError as error:
         raise InputError(f"observation.mock: {error}") from None
-    return {"training": training, "observation": observation}
+    return {training.name: training, "observation": observation}

@@ -28,6 +28,8 @@ __all__ = [
 
 SIMULATED = (*CALIBRATIONS, "nbody")  # what a suite's `halos` may be, other than files
 MAX_BUILTIN_BOX = 2000  # Mpc/h
+LEAST_STEPS = 20
+HIGHEST_FLOOR = 8e12  # Msun/h; it loses a fifth of CMASS's galaxies
 
 
 class HaloSource(Protocol):
@@ -112,6 +114,19 @@ class NBodySource(BuiltinSource):
         omega_m = next(p.prior.high for p in self.parameters if p.name == "omega_m")
         least = float(self.resolution.halo_mass(LEAST_PARTICLES, omega_m, self.box_size))
         return max(self.min_mass, least * (1 - 1e-6))
+
+    def require_accuracy(self) -> None:
+        """Refuse runs that are coarser than those that were compared with Quijote."""
+        own = self.resolution
+        if own.mesh < 2 * own.particles or own.steps < LEAST_STEPS:
+            raise InputError(
+                f"nbody: real data need {LEAST_STEPS} steps, and a mesh of twice the particles"
+            )
+        if self.floor > HIGHEST_FLOOR:
+            raise InputError(
+                f"nbody: its halos end at {self.floor:.1e} Msun/h, and real data need "
+                f"{HIGHEST_FLOOR:.0e} or less: raise nbody.particles, or lower min_mass"
+            )
 
     def halos(self, simulation: int, values: Mapping[str, float]) -> Halos:
         from simbigflow.halos.nbody import run_nbody

@@ -13,7 +13,7 @@ from tqdm.auto import tqdm
 
 from simbigflow.inference.model import Model
 from simbigflow.inference.prior import JointPrior
-from simbigflow.inference.product import multiply, separation
+from simbigflow.inference.product import draws_needed, multiply, separation
 from simbigflow.inference.sampling import draw_rows
 from simbigflow.parameters import Parameters, names_of, priors_of, s8
 from simbigflow.seeds import Seeds
@@ -68,7 +68,8 @@ class Joint:
         rng = Seeds(self.seed).stream("tarp")
         rows: list[dict[str, object]] = []
         priors = {n: p for n, p in priors_of(self.parameters).items() if p.is_free}
-        mocks = (mock for models in folds for mock in self._mocks(models, tables, samples))
+        each = draws_needed(len(priors))
+        mocks = (mock for models in folds for mock in self._mocks(models, tables, each))
         for labels, posteriors in tqdm(mocks, "joint challenge", disable=None):
             draws, separations = self.combine(posteriors, samples, f"mock {len(rows)}")
             truth = {name: np.array([labels[name]]) for name in self.parameters}

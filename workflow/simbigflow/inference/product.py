@@ -12,10 +12,16 @@ import numpy as np
 from scipy.special import softmax
 from sklearn.mixture import GaussianMixture
 
-__all__ = ["multiply", "separation"]
+__all__ = ["draws_needed", "multiply", "separation"]
 
 _COMPONENTS = 3
 _DRAWS_PER_CONSTANT = 10
+_FEWEST_DRAWS = 1500
+
+
+def draws_needed(parameters: int) -> int:
+    """Of each posterior. With fewer, the fit has fewer Gaussians, and their noise narrows it."""
+    return max(_COMPONENTS * _DRAWS_PER_CONSTANT * _constants(parameters), _FEWEST_DRAWS)
 
 
 def multiply(posteriors: Sequence[np.ndarray], count: int, rng: np.random.Generator) -> np.ndarray:
@@ -39,11 +45,15 @@ def separation(first: np.ndarray, second: np.ndarray) -> float:
     return float(gap @ np.linalg.solve(np.atleast_2d(np.cov(first.T) + np.cov(second.T)), gap))
 
 
+def _constants(parameters: int) -> int:
+    """Of one Gaussian."""
+    return (parameters + 1) * (parameters + 2) // 2
+
+
 def _likelihoods(draws: np.ndarray) -> list[tuple[float, np.ndarray, np.ndarray]]:
     """The posterior over the prior, as a sum of exp(constant + shift . z - z . precision z / 2)."""
     size = draws.shape[1]
-    constants = (size + 1) * (size + 2) // 2
-    components = int(np.clip(len(draws) / (_DRAWS_PER_CONSTANT * constants), 1, _COMPONENTS))
+    components = int(np.clip(len(draws) / (_DRAWS_PER_CONSTANT * _constants(size)), 1, _COMPONENTS))
     with warnings.catch_warnings(action="ignore"):
         mixture = GaussianMixture(components, max_iter=30, random_state=0).fit(draws)
     found = []

@@ -90,8 +90,8 @@ class Check:
         if suite.owner in self.plan.training_suites and source.cosmologies:
             self._attempt(partial(check_cosmologies, source.cosmologies, cosmologies, priors))
         if suite.owner == "observation":  # the last box of training's
-            others = self._boxes[suite.name.replace("observation", "training")]
-            self._attempt(partial(check_distinct, "training", others | boxes))
+            others = self._boxes[suite.name.replace("observation", self.plan.training_suites[-1])]
+            self._attempt(partial(check_distinct, self.plan.training_suites[-1], others | boxes))
         elif boxes:
             mock = {
                 n: prior.quantile(0.5) for n, prior in self.plan.config.observation.mock.items()

@@ -58,12 +58,13 @@ class InferenceWork(Work):
 
     def predictive(self, analysis: str, k_max: str) -> None:
         """The mocks do not state their parameters or boxes, which would unblind the posterior."""
-        own, training = self.config.validation.predictive, self.plan.suites["training"]
+        best = self.plan.training_suites[-1]
+        own, training = self.config.validation.predictive, self.plan.suites[best]
         model = replace(
-            stored_model(self.plan, "training", "predictive"), window=self.instrument.window,
+            stored_model(self.plan, best, "predictive"), window=self.instrument.window,
             statistics=[self.plan.statistics[n] for n in self.config.analysis(analysis).statistics],
         )  # fmt: skip
-        stored = training.simulations if self.plan.has_fixed_boxes("training") else ()
+        stored = training.simulations if self.plan.has_fixed_boxes(best) else ()
         samples, _ = self._draws(analysis, k_max)
         mocks = list(predictive_mocks(model, samples, own.simulations, own.draws, stored))
         least = min(model.min_galaxies, max(map(len, mocks)))
@@ -129,10 +130,11 @@ class InferenceWork(Work):
 
         observation = Table(self.table_of(analysis, "observation"))
         later = self.config.analysis(analysis).priors
+        epochs = self.plan.suites[self.plan.training_suites[-1]].settings.redshift
         columns, metadata = draw_reweighted(
             model, observation, self.config.inference.samples, self.seed, later
         )
-        return columns, metadata | {"blind": self.config.observation.blind}
+        return columns, metadata | {"blind": self.config.observation.blind, "epochs": epochs}
 
     def _draws(self, analysis: str, k_max: str) -> Draws:
         if self.config.observation.blind:

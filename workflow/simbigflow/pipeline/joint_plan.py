@@ -7,9 +7,9 @@ from simbigflow.config.samples import samples_of
 from simbigflow.config.sections import Config
 from simbigflow.derived import DERIVED
 from simbigflow.errors import InputError
-from simbigflow.forward.suites import k_limit
+from simbigflow.forward.suites import k_limit, wanted_k_max
 from simbigflow.parameters import Parameters
-from simbigflow.paths import ResultPaths
+from simbigflow.paths import SUMMARY_FILES, UNBLINDED_FILES, ResultPaths
 from simbigflow.pipeline.plan import Job, Plan
 from simbigflow.pipeline.progress import set_aside
 from simbigflow.pipeline.records import Records, Result, fingerprint
@@ -33,9 +33,12 @@ class JointPlan:
         self.plans = {name: Plan(each) for name, each in samples_of(config).items()}
         self.posteriors = list(
             dict.fromkeys(
-                (name, str(max(float(self.k_max(plan, name, k)) for plan in self.plans.values())))
-                for plan in self.plans.values()
-                for name, k in plan.posteriors
+                (
+                    each.name,
+                    max((self.k_max(p, each.name, k) for p in self.plans.values()), key=float),
+                )
+                for each in config.analyses
+                for k in map(str, wanted_k_max(config, each))
             )
         )
         self._check()
@@ -72,10 +75,17 @@ class JointPlan:
         return Path(job.outputs[-1]).read_text("utf-8").strip()
 
     def set_aside_summaries(self) -> None:
-        """Those of joint posteriors that this config has, and no longer vouches for."""
-        for each in self.posteriors:
-            if not self.verdict(*each):
-                set_aside(map(Path, self.joint(*each).outputs))
+        """All outside the samples' folders, but those of joint posteriors that are current."""
+        current = {
+            Path(self.joint(*each).outputs[0]).parent
+            for each in self.posteriors
+            if self.verdict(*each)
+        }
+        files = list(Path(self.paths.report("")).glob("*.*"))
+        for folder in Path(self.paths.inference("_", 0, "")).parent.parent.glob("*/kmax-*"):
+            names = () if folder in current else {*FILES, *SUMMARY_FILES, *UNBLINDED_FILES}
+            files += [folder / name for name in names]
+        set_aside(files)
 
     def _made_with(self, analysis: str, k_max: str) -> Metadata:
         return {"joint": {"version": VERSION, "shared_hod": self.config.shared_hod}} | {

@@ -25,6 +25,8 @@ from simbigflow.pipeline.records import Records, fingerprint
 
 __all__ = ["BoxFiles", "keep_converted"]
 
+_SHARING = ("training", "correction", "observation")  # a box may move between these suites
+
 
 @dataclass(frozen=True)
 class BoxFiles:
@@ -46,7 +48,7 @@ class BoxFiles:
         paths = [self.source.file(self.sim)]
         if self.snapshots:  # a mock observation's box joins training when that grows
             own, owner = self.suite.name, self.suite.owner
-            suites = (own.replace(owner, each, 1) for each in (owner, "training", "observation"))
+            suites = (own.replace(owner, each, 1) for each in (owner, *_SHARING))
             names = map(self.rockstar_name, suites)
             paths += map(self.records.paths.rockstar, names)
         return next((path for path in paths if Path(path).exists()), None)

@@ -52,15 +52,12 @@ class Job:
 class Plan:
     def __init__(self, config: Config) -> None:
         self.paths = ResultPaths(config.results)
-        survey = config.survey.model_dump(mode="json", include={"cuts", "footprint", "randoms"})
-        self.config = config = with_box_size(
-            config, self.paths.record(f"box/{fingerprint(survey)}")
-        )
+        self.records = Records(self.paths, config.measurement.min_galaxies)
+        self.config = config = with_box_size(config, partial(self._box_record, config))
         self.suites, self.statistics = suites_of(config), statistics_of(config)
         # Halos are by these names: a lightcone has a set for each of its redshifts.
         self.epochs = {each.name: each for suite in self.suites.values() for each in suite.epochs}
         self.instrument = Instrument(config)
-        self.records = Records(self.paths, config.measurement.min_galaxies)
         self.made_with = Provenance(
             config, self.instrument, self.suites | self.epochs, self.statistics, self.records
         )
@@ -238,8 +235,8 @@ class Plan:
     @once
     def predictive(self, analysis: str = ANALYSIS, k_max: str = K_MAX) -> Job:
         def needs() -> list[Job]:
-            stored = self.simulations("training") * self.has_fixed_boxes("training")
-            boxes = self._for_mocks("training", stored)
+            best = self.training_suites[-1]
+            boxes = self._for_mocks(best, self.simulations(best) * self.has_fixed_boxes(best))
             return [*self._for_draws(analysis, k_max), *self._window, *boxes]
 
         files = ["predictive.parquet", "predictive_catalog.parquet"]
@@ -320,6 +317,10 @@ class Plan:
         held = ", ".join(f"{k:g} h/Mpc for {name}" for name, k in limits.items())
         cause = "`measured` close pairs" if self.instrument.measures_pairs else "built-in halos"
         return f"k_max is held to {held}: mocks with {cause} are not proved beyond that."
+
+    def _box_record(self, config: Config) -> str:
+        digests = list(map(self.records.digest, Instrument(config).mask_files))
+        return self.paths.record(f"box/{fingerprint([config.survey.cuts.model_dump(), digests])}")
 
     def _masks(self) -> list[Job]:
         return [self.geometry()]

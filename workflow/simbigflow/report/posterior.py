@@ -43,6 +43,7 @@ class Posterior:
     kept_share: float = 1.0
     blind: bool = False
     statistics: dict[str, float] = field(default_factory=dict)
+    epochs: tuple[float, ...] = ()  # the redshifts of its mocks, if they are known
 
     @classmethod
     def of(cls, columns: dict[str, np.ndarray], metadata: Metadata) -> "Posterior":
@@ -60,6 +61,7 @@ class Posterior:
             Verdict((like_the_mocks(objections), NO_MOCK_TESTS)), redshift,
             metadata.get("uses_nbar", True), later, metadata.get("kept_share", 1.0),
             metadata.get("blind", False), metadata.get("statistics", {}),
+            tuple(metadata.get("epochs", ())),
         )  # fmt: skip
 
     @property

@@ -112,7 +112,9 @@ def verdict_on(posterior: Posterior, mocks: pd.DataFrame) -> Verdict:
         exact = mocks["suite"][~mocks["approximate"]].unique() if "approximate" in mocks else []
         passed = {finding.name for finding in findings if finding.outcome is Outcome.PASSED}
         nbody_passed = any(f"suite {suite}" in passed for suite in exact)
-        findings.append(simulation_range(posterior.statistics, posterior.redshift, nbody_passed))
+        epochs = posterior.epochs or (posterior.redshift,)
+        ranges = [simulation_range(posterior.statistics, z, nbody_passed) for z in epochs]
+        findings.append(min(ranges, key=lambda each: each.outcome is Outcome.PASSED))
     remarks = pd.Series(posterior.remarks, dtype=str)
     notes = [
         f"{text.capitalize()}: {', '.join(names.index)}."
