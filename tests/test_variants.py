@@ -36,7 +36,7 @@ def with_satellites(columns):
 @pytest.fixture(scope="module")
 def folder(tmp_path_factory):
     folder = tmp_path_factory.mktemp("variants")
-    write_toy(folder / "training.parquet", with_satellites(toy_columns(600, 2)))
+    write_toy(folder / "training.parquet", with_satellites(toy_columns(950, 2)))
     seen = {"p2": [1000 * SEEN["omega_m"] / K], "p4": [300 * SEEN["sigma_8"] / K]}
     write_toy(folder / "observed.parquet", toy_columns(1, 1, 5, {"logMmin": 13.0}) | seen)
     return folder
