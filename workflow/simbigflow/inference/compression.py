@@ -88,6 +88,7 @@ class Compression(nn.Module):
 
     correction: Tensor
     mixture: Tensor
+    limits: Tensor
 
     def __init__(
         self,
@@ -111,6 +112,7 @@ class Compression(nn.Module):
         if settings.centres:
             self.kernel = KernelRidge(size, parameters, min(settings.centres, rows))
             self.register_buffer("mixture", torch.zeros(6, parameters))
+            self.register_buffer("limits", torch.zeros(2, 2 * parameters))
 
     def inputs(self, data: Tensor) -> Tensor:
         return self.whitening(self.features(data))
@@ -123,7 +125,9 @@ class Compression(nn.Module):
             return Summary.of(mean, log_scale, outputs[rows])
 
         _tune(self.mixture, guess, z)
-        return self._blend(outputs, shares)
+        blended = self._blend(outputs, shares)
+        self.limits = torch.stack(blended.aminmax(dim=0))
+        return blended
 
     def calibrate(self, z: Tensor, data: Tensor, outputs: Tensor) -> Summary:
         """Rescale the guesses and their errors to fit `outputs` made for unseen simulations.
@@ -140,7 +144,10 @@ class Compression(nn.Module):
 
     def regress(self, inputs: Tensor) -> Tensor:
         outputs = torch.stack([network(inputs) for network in self.networks]).mean(0)
-        return self._blend(outputs, self.kernel(inputs)) if self.kernel else outputs
+        if not self.kernel:
+            return outputs
+        # Beyond what they gave for unseen simulations, nothing has checked how sure they are.
+        return self._blend(outputs, self.kernel(inputs)).clamp(*self.limits)
 
     def _blend(self, outputs: Tensor, shares: Tensor) -> Tensor:
         """The kernel gives a posterior's mean. A wide or cut likelihood peaks further out."""
