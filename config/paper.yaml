@@ -24,7 +24,6 @@ training:
   min_mass: 0
   simulations: 2000
   draws: 10
-  box_size: 1000
 
 test_suites:
   - name: rockstar

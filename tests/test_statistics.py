@@ -134,7 +134,7 @@ def test_the_bispectrum_of_an_lpt_field_follows_tree_level_theory():
     lattice.filter(linear, np.sqrt(theory.power(lattice.k)) * (lattice.k < 0.095))
     first, second = (
         np.array([lattice.potential_derivative(modes, axis).ravel().copy() for axis in range(3)])
-        for modes in (linear, lattice.second_order(linear)[0])
+        for modes in (linear, lattice.second_order_source(linear))
     )
     start, window = np.indices((64,) * 3).reshape(3, -1) * (1000 / 64), BoxWindow(1000, 0.095)
     b0 = 0
