@@ -5,6 +5,7 @@ from contextlib import suppress
 
 from simbigflow import store
 from simbigflow.config.sections import Config, SuiteSettings
+from simbigflow.errors import InputError
 from simbigflow.forward.instrument import USUAL_BOX, Instrument
 from simbigflow.halos.sources import SIMULATED
 
@@ -39,7 +40,10 @@ def _needed(config: Config, memory: str | None) -> float:
     if memory:
         with suppress(ValueError, KeyError):
             return store.read_json(memory, "box size")["side"]
-    side = Instrument(config).needed_box_size
+    try:
+        side = Instrument(config).needed_box_size
+    except InputError:  # `check` and the geometry's own job report a damaged mask
+        return USUAL_BOX
     if memory:
         with suppress(OSError):  # results that are read-only can still be looked at
             store.write_json(memory, "box size", {"side": side})
