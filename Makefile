@@ -1,10 +1,14 @@
 PYTHON ?= python3
 CORES ?= all
+# The build of torch: cpu, auto for the GPU that is present, or a name such as cu130.
+TORCH ?= cpu
+PIP = .venv/bin/python -m pip install --quiet --no-deps --no-compile --constraint constraints.txt
+INSTALL = .venv/bin/uv pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
 
 .PHONY: run test test-slow test-slurm bench schema reference lint install
 
-run: install
+run: .venv/core
 	.venv/bin/snakemake --cores $(CORES) $(ARGS)
 
 test: install
@@ -33,10 +37,18 @@ lint: install
 	.venv/bin/snakefmt --check Snakefile rules
 	.venv/bin/snakemake --lint
 
-install: .venv/installed
+install: .venv/extras
 
-# pip prefers the CPU build of the pinned torch wherever one of its indexes has it.
-.venv/installed: pyproject.toml constraints.txt
+.venv/extras: .venv/core
+	$(INSTALL) --editable '.[abacus,cobaya,dev]'
+	touch $@
+
+# torch comes from pip's own sources if they have this build, and else from PyTorch's index.
+.venv/core: pyproject.toml constraints.txt
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
-	.venv/bin/python -m pip install --constraint constraints.txt --editable '.[abacus,cobaya,dev]'
+	$(PIP) uv
+	$(PIP) '$(shell grep ^torch== constraints.txt)+$(TORCH)' 2>/dev/null \
+		|| $(INSTALL) --torch-backend $(TORCH) --reinstall-package torch torch
+	@echo "Installing simbigflow. halotools compiles for about two minutes."
+	$(INSTALL) --editable .
 	touch $@

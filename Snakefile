@@ -38,6 +38,11 @@ else:
     include: "rules/targets.smk"
 
 
+if not CONFIG.sample:
+
+    include: "rules/execution.smk"
+
+
 rule all:
     """The report, and all that it needs; with several samples, theirs and the joint posterior."""
     default_target: True
@@ -48,6 +53,8 @@ rule all:
 onstart:
     claim_results()
     confirm_replacing()
+    lift_rate_limit()
+    show_progress()
 
 
 onsuccess:

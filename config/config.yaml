@@ -31,19 +31,18 @@ desi_dir: null
 
 # [low, high] is uniform; [low, high, sigma] is a Gaussian about the middle; a number is fixed.
 # With halo files, add w0, wa, m_nu or any other column of their cosmologies to infer it too.
-# These are the paper's, but for four that are narrowed to CMASS-like galaxies so that a few hundred
-# mocks suffice. For a result to publish, widen them as paper.yaml and laptop.yaml do.
+# These are the paper's.
 priors:
   omega_m: [0.1, 0.5]
   omega_b: [0.03, 0.07]
   h: [0.5, 0.9]
   n_s: [0.8, 1.2]
   sigma_8: [0.6, 1.0]
-  logMmin: [12.8, 13.3]  # the paper's: [12, 14]
+  logMmin: [12.0, 14.0]
   sigma_logM: [0.1, 0.6]
-  logM0: [13.0, 13.6]  # [13, 15]
-  logM1: [13.8, 14.4]  # [13, 15]
-  alpha: [0.5, 1.1]  # [0, 1.5]
+  logM0: [13.0, 15.0]
+  logM1: [13.0, 15.0]
+  alpha: [0.0, 1.5]
   A_bias: [-1.0, 1.0, 0.2]
   eta_conc: [0.2, 2.0]
   eta_cen: [0.0, 0.7]
@@ -55,9 +54,9 @@ training:
   nbody: null  # for `halos: nbody`: {particles, mesh, steps, device}; docs/nbody.md
   snapshot: null  # a folder with {sim} in it, for Rockstar to search where a box has no halo file
   cosmologies: null  # for halo files: a table of their parameters, a row for each simulation
-  simulations: 76  # how many, or a list of numbers and ranges such as [0-99, 250]
+  simulations: 72  # how many, or a list of numbers and ranges such as [0-99, 250]
   skip: []  # numbers and ranges to leave out
-  draws: 12  # HODs for each simulation
+  draws: 8  # HODs for each simulation
   occupation: zheng07
   box_size: auto  # 1000 or, where we simulate it and the survey is larger, up to 2000
   redshift: 0.5  # or a list, for a lightcone; halo files then have {z} or {epoch} in their paths
@@ -72,12 +71,12 @@ correction: null
 # Suites that test the posterior. Each has a name, the keys of `training` and its own `priors`.
 # `paired_with: NAME` gives a simulated one the initial phases of the test suite of that name.
 test_suites:
-  - name: other_hod
-    halos: builtin
+  - name: other_model
+    halos: builtin_heavy  # as if from another halo finder
     occupation: incomplete  # a model that the training set does not contain
     simulations: 10  # fewer leave the verdict at "not tested"
     draws: 3
-    priors: &near_cmass
+    priors:
       omega_m: 0.3175
       omega_b: 0.049
       h: 0.6711
@@ -92,11 +91,6 @@ test_suites:
       eta_conc: 1.0
       eta_cen: 0.2
       eta_sat: 1.0
-  - name: other_halos
-    halos: builtin_heavy  # as if from another halo finder
-    simulations: 10
-    draws: 3
-    priors: *near_cmass
 
 observation:
   catalog: null  # a real catalog with RA, DEC and Z; null observes a mock instead
@@ -167,7 +161,7 @@ inference:
 
 validation:
   samples: 500  # for each test mock
-  predictive: { simulations: 3, draws: 6 }  # new mocks at draws from the posterior
+  predictive: { simulations: 2, draws: 6 }  # new mocks at draws from the posterior
 
 # For each kind of input, the web folder from which a missing file of that name is fetched.
 downloads: { catalog: null, footprint: null, vetoes: null, cosmologies: null }

@@ -14,6 +14,7 @@ priors:
 
 training:
   simulations: 448
+  draws: 12
   box_size: auto
   redshift: 0.7
 

@@ -5,16 +5,24 @@
 results: results/laptop
 k_max: [0.25]
 
-priors:
-  logMmin: [12.0, 14.0]
-  logM0: [13.0, 15.0]
-  logM1: [13.0, 15.0]
-  alpha: [0.0, 1.5]
-
 training:
   simulations: 448
   draws: 12
   box_size: 1000
+
+test_suites:
+  - name: other_hod
+    halos: builtin
+    occupation: incomplete
+    simulations: 10
+    draws: 3
+    priors: &near_cmass
+      {
+        omega_m: 0.3175, omega_b: 0.049, h: 0.6711, n_s: 0.9624, sigma_8: 0.834,
+        logMmin: [13.0, 13.06], sigma_logM: 0.38, logM0: 13.27, logM1: 14.08, alpha: 0.76,
+        A_bias: 0.0, eta_conc: 1.0, eta_cen: 0.2, eta_sat: 1.0,
+      }
+  - { name: other_halos, halos: builtin_heavy, simulations: 10, draws: 3, priors: *near_cmass }
 
 observation:
   catalog: "{boss_dir}/galaxy_DR12v5_CMASS_South.fits.gz"

@@ -5,12 +5,6 @@
 results: results/paper
 k_max: [0.25, 0.5]
 
-priors:
-  logMmin: [12.0, 14.0]
-  logM0: [13.0, 15.0]
-  logM1: [13.0, 15.0]
-  alpha: [0.0, 1.5]
-
 training:
   halos:
     - "{quijote_dir}/Halos/Rockstar/latin_hypercube_HR/{sim}/out_3_pid.list"

@@ -1,6 +1,7 @@
 # The smallest run that goes through every stage. It is for tests: its posterior means nothing.
 results: results/tiny
 k_max: [0.1]
+priors: { logMmin: [12.8, 13.3], logM0: [13.0, 13.6], logM1: [13.8, 14.4], alpha: [0.5, 1.1] }
 training: { simulations: 6, draws: 3, box_size: 250 }
 survey:
   cuts: { ra: [-10, 10], dec: [0, 20], z: [0.45, 0.55] }

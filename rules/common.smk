@@ -8,7 +8,7 @@ import sys
 from simbigflow.errors import InputError
 from simbigflow.pipeline.originals import keep_converted
 from simbigflow.pipeline.plan import Plan
-from simbigflow.pipeline.progress import Progress
+from simbigflow.pipeline.progress import Progress, result_in
 
 # It has every job's inputs, outputs and settings: see workflow/simbigflow/pipeline/plan.py.
 with plain_errors():
@@ -97,7 +97,7 @@ def confirm_replacing():
 def print_results():
     now = Progress(PLAN)
     for analysis, k_max in PLAN.posteriors:
-        if verdict := now.verdict(analysis, k_max):
-            print(f"Plots and summary: {PATHS.inference(analysis, k_max, '')}\n{verdict}")
+        if now.verdict(analysis, k_max):
+            print(result_in(PATHS.inference(analysis, k_max, "")))
     if not now.fault(PLAN.report()):
         print(f"Report: {PLAN.report().outputs[-1]}")

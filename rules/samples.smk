@@ -3,6 +3,7 @@
 import os
 
 from simbigflow.pipeline.joint_plan import JointPlan
+from simbigflow.pipeline.progress import result_in
 
 with plain_errors():
     JOINT = JointPlan(CONFIG)
@@ -99,5 +100,7 @@ def print_results():
         print(f"Sample {name}")
         own["print_results"]()
     for analysis, k_max in JOINT.posteriors:
-        if verdict := JOINT.verdict(analysis, k_max):
-            print(f"Joint posterior: {JOINT.paths.inference(analysis, k_max, '')}\n{verdict}")
+        if JOINT.verdict(analysis, k_max):
+            print(
+                "Joint posterior", result_in(JOINT.paths.inference(analysis, k_max, "")), sep="\n"
+            )

@@ -11,11 +11,14 @@ from simbigflow.errors import InputError
 from simbigflow.paths import SUMMARY_FILES, UNBLINDED_FILES
 from simbigflow.pipeline.plan import Job, Plan
 from simbigflow.pipeline.records import MISSING
+from simbigflow.validation.verdict import Outcome
 
-__all__ = ["Progress", "seconds_of", "set_aside"]
+__all__ = ["Progress", "result_in", "seconds_of", "set_aside", "typical_seconds", "verdict_in"]
 
 # Where no job has been timed: seconds for the job, and for each of its files.
-_TYPICAL = {"halos": (8, 0), "catalogs": (3, 0.15), "measure": (5, 0.3)}
+_TYPICAL = {
+    "halos": (4, 0), "catalogs": (3, 0.1), "measure": (3, 0.2), "flow": (12, 0), "fold": (12, 0),
+}  # fmt: skip
 
 
 class Progress:
@@ -82,7 +85,7 @@ class Progress:
         """That of a finished posterior, unless something behind it has changed since."""
         if self.fault(self.plan.summary(analysis, k_max)):
             return None
-        return Path(self.plan.paths.inference(analysis, k_max, "verdict.txt")).read_text().strip()
+        return verdict_in(self.plan.paths.inference(analysis, k_max, ""))
 
     def _fault(self, job: Job) -> str | None:
         faults = [fault for fault in map(self.plan.records.fault, job.results) if fault]
@@ -91,6 +94,26 @@ class Progress:
     def _follows_from_forced(self, job: Job) -> bool:
         is_forced = not self._forced.isdisjoint([job.rule, *job.outputs])
         return is_forced or any(map(self._is_forced, job.needs()))
+
+
+def verdict_in(folder: str) -> str:
+    return Path(folder, "verdict.txt").read_text().strip()
+
+
+def result_in(folder: str) -> str:
+    """A posterior's main intervals, unless it failed or is blinded, and its verdict in short."""
+    with Path(folder, "summary.csv").open(encoding="utf-8") as file:
+        rows = {row["parameter"]: row for row in csv.DictReader(file)}
+    lines = [f"Plots, summary and all tests: {folder}"]
+    for row in (rows[name] for name in ("omega_m", "sigma_8", "S8")):
+        if row["median"] and row["outcome"] != Outcome.FAILED:
+            median, low, high = (float(row[key]) for key in ("median", "low_68", "high_68"))
+            remarks = [row["remark"], row["truth"] and f"the truth is {float(row['truth']):.3f}"]
+            remarks += ["approximate"] * (row["approximate"] == "true")
+            figure = f"{row['parameter']} = {median:.3f} +{high - median:.3f} -{median - low:.3f}"
+            lines.append("; ".join(filter(None, [figure, *remarks])))
+    lines += [line for line in verdict_in(folder).splitlines() if f"[{Outcome.PASSED}]" not in line]
+    return "\n".join(lines)
 
 
 def set_aside(files: Iterable[Path]) -> None:
@@ -105,5 +128,10 @@ def seconds_of(plan: Plan, job: Job) -> float:
     with suppress(OSError, ValueError, KeyError, StopIteration):
         lines = Path(plan.paths.benchmark(job.name)).read_text().splitlines()
         return float(next(csv.DictReader(lines, delimiter="\t"))["s"])
-    per_job, per_file = _TYPICAL.get(job.rule.partition("_")[0], (10, 0))
-    return per_job + per_file * len(job.outputs)
+    return typical_seconds(job.rule, len(job.outputs))
+
+
+def typical_seconds(rule: str, files: int) -> float:
+    """Of a job of that rule, or of a sample's, which writes so many files."""
+    per_job, per_file = _TYPICAL.get(rule.rpartition("__")[2].partition("_")[0], (5, 0))
+    return per_job + per_file * files

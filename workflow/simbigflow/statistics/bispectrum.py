@@ -5,13 +5,11 @@ from functools import lru_cache
 
 import numpy as np
 
-from simbigflow.compiled import kernel
-from simbigflow.errors import InputError
 from simbigflow.statistics import Measurement, Vectors
 from simbigflow.statistics.fkp import AnyCatalog, AnyWindow, Fluctuation
-from simbigflow.statistics.mesh import Mesh
-from simbigflow.statistics.modes import Modes, transform_painted
+from simbigflow.statistics.modes import transform_painted
 from simbigflow.statistics.nuisance import SHOT_NOISE, triple_noise
+from simbigflow.statistics.triangles import Triangles
 
 __all__ = ["SHELL_WIDTH", "bispectrum", "bispectrum_in_shells", "measure", "nuisance"]
 
@@ -19,9 +17,8 @@ VERSION = 4
 PARAMETERS = (SHOT_NOISE,)
 SHELL_WIDTH = 0.0135  # h/Mpc
 NARROW_SHELLS, BROADENING = 18, 3
-MAX_BYTES = 64e9
-_CHUNK = 1024  # grid points; that many of every shell stay in the cache
 _POWERS = ("power1", "power2", "power3")
+_triangles = lru_cache(maxsize=2)(Triangles)
 
 
 def measure(catalog: AnyCatalog, window: AnyWindow) -> Measurement:
@@ -80,7 +77,7 @@ def _with_ratio(b0: np.ndarray, powers: np.ndarray) -> Vectors:
 
 
 def _measure(
-    fluctuation: Fluctuation, triangles: "_Triangles", weighted: np.ndarray, squared: np.ndarray
+    fluctuation: Fluctuation, triangles: Triangles, weighted: np.ndarray, squared: np.ndarray
 ) -> tuple[np.ndarray, ...]:
     """B0 and, for each of the three sides, P0 and the two ends of its shell."""
     modes, sides = triangles.modes, triangles.sides
@@ -91,70 +88,3 @@ def _measure(
     with_noise = modes.average(field * field.conj())
     powers = (with_noise[sides] - fluctuation.self_count(2)) / fluctuation.normalization(2)
     return b0, powers, modes.edges[sides], modes.edges[sides + 1]
-
-
-class _Triangles:
-    """Sums over closed triangles, as sums over space of products of three shells' fields.
-
-    The longest side lies in the shell numbered `first`, or in a later one.
-    """
-
-    def __init__(self, mesh: Mesh, edges: tuple[float, ...], first: int) -> None:
-        shells, points = len(edges) - 1, np.prod(3 * edges[-1] * np.array(mesh.box) / (2 * np.pi))
-        if 4 * shells * points > MAX_BYTES:
-            raise InputError(f"the bispectrum would need over {MAX_BYTES:.0e} bytes: lower k_max")
-        self.modes = Modes(mesh, np.array(edges))
-        self._fields = np.empty((shells, *self.modes.grid), dtype=np.float32)
-        counts = self._sums(np.ones(len(self.modes.length), np.complex64))
-        large, middle, small = np.indices(counts.shape)
-        closed = (large >= middle) & (middle >= small) & (large <= middle + small)
-        self.sides = np.array(np.nonzero(closed & (large >= first) & (counts > 0.5)))
-        self.counts = counts[tuple(self.sides)]
-
-    def mean(self, values: np.ndarray) -> np.ndarray:
-        # Scaled to order one, so that cubes of sums stay within float32.
-        scale = float(np.abs(values).max()) or 1.0
-        return self._sums(values / scale)[tuple(self.sides)] * scale**3 / self.counts
-
-    def _sums(self, values: np.ndarray) -> np.ndarray:
-        for shell, field in enumerate(self._fields):
-            part = slice(*self.modes.starts[shell : shell + 2])
-            self.modes.to_grid(values[part], field, part)
-        return _triple_sums(self._fields.reshape(len(self._fields), -1)) / self._fields[0].size
-
-
-_triangles = lru_cache(maxsize=2)(_Triangles)
-
-
-@kernel(fastmath=True)
-def _triple_sums(fields: np.ndarray) -> np.ndarray:
-    """sum_x F_l F_m F_s for l >= m >= s >= l - m, two m and four s at a time."""
-    shells, points = fields.shape
-    sums = np.zeros((shells, shells + 1, shells + 4))
-    chunk = np.zeros((shells + 4, _CHUNK), dtype=np.float32)
-    for start in range(0, points, _CHUNK):
-        for shell in range(shells):
-            source, target = fields[shell, start : start + _CHUNK], chunk[shell]
-            for i in range(len(source)):
-                target[i] = source[i]
-            target[len(source) :] = 0
-        for large in range(shells):
-            for m in range((large + 1) // 2, large + 1, 2):
-                for s in range(max(large - m - 1, 0), m + 2, 4):
-                    a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = np.float32(0)
-                    for i in range(_CHUNK):
-                        a, b = chunk[large, i] * chunk[m, i], chunk[large, i] * chunk[m + 1, i]
-                        s0, s1, s2, s3 = (
-                            chunk[s, i],
-                            chunk[s + 1, i],
-                            chunk[s + 2, i],
-                            chunk[s + 3, i],
-                        )
-                        a0, a1, a2, a3 = a0 + a * s0, a1 + a * s1, a2 + a * s2, a3 + a * s3
-                        b0, b1, b2, b3 = b0 + b * s0, b1 + b * s1, b2 + b * s2, b3 + b * s3
-                    for step, (first, second) in enumerate(
-                        ((a0, b0), (a1, b1), (a2, b2), (a3, b3))
-                    ):
-                        sums[large, m, s + step] += first
-                        sums[large, m + 1, s + step] += second
-    return sums

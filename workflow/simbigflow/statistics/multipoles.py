@@ -6,22 +6,21 @@ the others. So 5 transforms along z, 15 along y and 9 along x do the work of 15 
 run a slab at a time, within the cache, and skip empty lines and the modes above k_max.
 """
 
-from collections.abc import Iterator
 from dataclasses import dataclass
-from itertools import product
-from math import ceil, factorial
+from math import ceil
 
 import ducc0
 import numpy as np
 
 from simbigflow.compiled import kernel
+from simbigflow.statistics.columns import ColumnTransform, aligned, padded
 from simbigflow.statistics.mesh import Mesh
 
 __all__ = ["BIN_WIDTH", "MultipoleTransform", "Multipoles", "bin_edges"]
 
 BIN_WIDTH = 0.005  # h/Mpc
-_YZ_POWERS = [(y, z) for z in range(5) for y in range(5 - z)]
-_MOMENTS = [(order, kx_power) for order in (0, 2, 4) for kx_power in range(order + 1)]
+_PLANES, _MOMENTS = 15, 9
+_BATCH = 128  # modes that are expanded together
 
 
 def bin_edges(k_max: float, width: float = BIN_WIDTH) -> np.ndarray:
@@ -46,27 +45,24 @@ class MultipoleTransform:
     """For one mesh and the `edges` of its bins. It keeps its work space, so reuse it."""
 
     def __init__(self, mesh: Mesh, edges: np.ndarray) -> None:
-        self.mesh, self._edges = mesh, edges
+        self.mesh, self._edges, (nx, ny, nz) = mesh, edges, mesh.shape
         self._nodes = [mesh.sight(axis).astype(np.float32) for axis in range(3)]
-        self._k = [mesh.wavenumbers(axis) for axis in range(3)]
-        self._gain = [mesh.window(axis) ** -2.0 for axis in range(3)]
+        self._along_x, self._along_y = ColumnTransform(nx), ColumnTransform(ny)
+        modes = self._along_x.modes, self._along_y.modes, slice((nz + 1) // 2)
+        self._k = [mesh.wavenumbers(axis)[modes[axis]] for axis in range(3)]
+        self._gain = [mesh.window(axis)[modes[axis]] ** -2.0 for axis in range(3)]
 
-        # A sheet holds the wanted modes of one ky: (moment, x, kz).
-        nx, ny, nz = mesh.shape
+        # A sheet holds the wanted modes of one ky: (x, real or imaginary part, moment, kz).
         room = edges[-1] ** 2 - self._k[1] ** 2
         self._rows = np.flatnonzero(room > 0)
-        self._lengths = 1 + (np.sqrt(room[self._rows]) / self._k[2][1]).astype(np.int64)
-        ends = np.cumsum(len(_MOMENTS) * nx * self._lengths)
-        self._storage = np.empty(ends[-1], dtype=np.complex64)
-        self._sheets = [
-            sheet.reshape(len(_MOMENTS), nx, -1) for sheet in np.split(self._storage, ends[:-1])
-        ]
+        self._lengths = padded(1 + (np.sqrt(room[self._rows]) / self._k[2][1]).astype(np.int64))
+        ends = np.cumsum(2 * _MOMENTS * nx * self._lengths)
+        self._storage = aligned(ends[-1])
+        self._sheets = [x.reshape(nx, 2, _MOMENTS, -1) for x in np.split(self._storage, ends[:-1])]
         self._lines = np.empty((len(self._nodes[1]), 5, nz), dtype=np.float32)
         self._line_modes = np.empty((len(self._nodes[1]), 5, nz // 2 + 1), dtype=np.complex64)
-        self._planes = np.empty((len(_YZ_POWERS), ny, self._lengths.max()), dtype=np.complex64)
-        self._terms = np.array(list(_terms()))
-        kz = np.repeat(self._k[2][: self._lengths.max()], 2)
-        self._kz_powers = (kz ** np.arange(5)[:, None]).astype(np.float32)
+        self._planes = aligned(ny, 2, _PLANES, self._lengths.max())
+        self._kz = (self._k[2][1] * np.arange(self._lengths.max())).astype(np.float32)
 
     def __call__(self, field: np.ndarray) -> Multipoles:
         """(2l + 1) <F_0 F_l*> of a painted field, with the kernel divided out."""
@@ -75,7 +71,7 @@ class MultipoleTransform:
         sums = np.zeros((len(self._edges) - 1, 5))
         (kx, ky, kz), (gain_x, gain_y, gain_z) = self._k, self._gain
         for row, sheet in zip(self._rows, self._sheets, strict=True):
-            ducc0.fft.c2c(sheet, axes=(1,), out=sheet)
+            self._along_x(sheet)
             _add_to_bins(sums, self._edges, sheet, kx, ky[row], kz, gain_x * gain_y[row], gain_z)
 
         filled = np.flatnonzero(sums[:, 0])
@@ -97,29 +93,12 @@ class MultipoleTransform:
         count = len(occupied)
         if count:
             ducc0.fft.r2c(self._lines[:count], axes=(2,), out=self._line_modes[:count])
-        planes = self._planes.view(np.float32)
-        _weigh_planes(planes, self._line_modes.view(np.float32), occupied, y)
-        if count:
-            ducc0.fft.c2c(self._planes, axes=(1,), out=self._planes)
+        _weigh_planes(self._planes, self._line_modes, occupied, y)
+        self._along_y(self._planes)
         _gather_moments(
-            self._storage.view(np.float32), planes, slab, self.mesh.shape[0], x,
-            self._rows, self._lengths, self._k[1], self._kz_powers, self._terms,
+            self._storage, self._planes, slab, self.mesh.shape[0], x,
+            self._rows, self._lengths, self._k[1], self._kz,
         )  # fmt: skip
-
-
-def _terms() -> Iterator[tuple[int, ...]]:
-    """Expand (k.x)^l (x.x)^(2 - l/2): moment, plane, factor, and the powers of x, ky and kz."""
-
-    def multinomial(order: int) -> Iterator[tuple[int, ...]]:
-        for a, b, c in product(range(order + 1), repeat=3):
-            if a + b + c == order:
-                yield factorial(order) // (factorial(a) * factorial(b) * factorial(c)), a, b, c
-
-    for order in (0, 2, 4):
-        pairs = product(multinomial(order), multinomial(2 - order // 2))
-        for (factor, a, b, c), (other, xx, yy, zz) in pairs:
-            plane = _YZ_POWERS.index((b + 2 * yy, c + 2 * zz))
-            yield _MOMENTS.index((order, a)), plane, factor * other, a + 2 * xx, b, c
 
 
 @kernel(fastmath=True, error_model="numpy")
@@ -159,17 +138,27 @@ def _weigh_lines(
 def _weigh_planes(
     planes: np.ndarray, line_modes: np.ndarray, occupied: np.ndarray, y: np.ndarray
 ) -> None:
-    """Fill `planes` with the lines' modes times y^m, in the order of _YZ_POWERS."""
-    plane = 0
-    for z_power in range(5):
-        for y_power in range(5 - z_power):
-            planes[plane] = 0
-            for line, row in enumerate(occupied):
-                factor = np.float32(y[row] ** y_power)
-                source, target = line_modes[line, z_power], planes[plane, row % planes.shape[1]]
-                for i in range(len(target)):
-                    target[i] += factor * source[i]
-            plane += 1
+    """Fill `planes` with the modes of the lines of z^n, times y^m: n = 0..4, and m = 0..4 - n."""
+    ny, _, _, width = planes.shape
+    parts, is_filled = np.zeros((2, width), np.float32), np.zeros(ny, np.bool_)
+    for line, node in enumerate(occupied):
+        row, plane = np.uint64(node % ny), 0
+        for z_power in range(5):
+            for i in range(min(width, line_modes.shape[2])):
+                mode = line_modes[line, z_power, i]
+                parts[0, i], parts[1, i] = mode.real, mode.imag
+            factor = np.float32(1)
+            for _ in range(5 - z_power):
+                for part in range(2):
+                    for i in range(width):
+                        before = planes[row, part, plane, i] if is_filled[row] else np.float32(0)
+                        planes[row, part, plane, i] = before + factor * parts[part, i]
+                factor *= y[node]
+                plane += 1
+        is_filled[row] = True
+    for row in range(ny):
+        if not is_filled[row]:
+            planes[row] = 0
 
 
 @kernel(fastmath=True)
@@ -182,32 +171,64 @@ def _gather_moments(
     rows: np.ndarray,
     lengths: np.ndarray,
     ky: np.ndarray,
-    kz_powers: np.ndarray,
-    terms: np.ndarray,
+    kz: np.ndarray,
 ) -> None:
-    """Sum a slab's planes into the nine moments of every sheet."""
-    moments = np.empty((9, planes.shape[2]), dtype=np.float32)
-    factors = terms[:, 2] * x ** terms[:, 3]
-    start = 0
+    """Sum a slab's planes into every sheet: A_0, then A_2 and A_4 by their powers of kx."""
+    batch, start = np.zeros(_MOMENTS * _BATCH, np.float32), 0
     for sheet, row in enumerate(rows):
-        length = 2 * lengths[sheet]
-        ky_powers = (1.0, ky[row], ky[row] ** 2, ky[row] ** 3, ky[row] ** 4)
-        moments[:] = 0
-        for term in range(len(terms)):
-            factor = np.float32(factors[term] * ky_powers[terms[term, 4]])
-            target, source = moments[terms[term, 0]], planes[terms[term, 1], row]
-            kz_power = kz_powers[terms[term, 5]]
-            for i in range(length):
-                target[i] += factor * kz_power[i] * source[i]
-        for moment in range(9):
-            source, target = moments[moment], storage[start + (moment * nx + slab % nx) * length :]
-            if slab < nx:
-                for i in range(length):
-                    target[i] = source[i]
-            else:
-                for i in range(length):
-                    target[i] += source[i]
-        start += 9 * nx * length
+        length = lengths[sheet]
+        for part in range(2):
+            target = start + (slab % nx * 2 + part) * _MOMENTS * length
+            for first in range(0, length, _BATCH):
+                count = min(length - first, _BATCH)
+                _expand(batch, planes, row, part, first, count, x, np.float32(ky[row]), kz)
+                for moment in range(_MOMENTS):
+                    for i in range(count):
+                        j = np.uint64(target + moment * length + first + i)
+                        before = storage[j] if slab >= nx else np.float32(0)
+                        storage[j] = before + batch[moment * _BATCH + i]
+        start += 2 * _MOMENTS * nx * length
+
+
+@kernel(fastmath=True)
+def _expand(
+    out: np.ndarray, planes: np.ndarray, row: int, part: int, first: int, count: int,
+    x: np.float32, u: np.float32, kz: np.ndarray,
+) -> None:  # fmt: skip
+    """The terms of (k.x)^l (x.x)^(2 - l/2) with each power of kx, for ky = u and `count` kz = v."""
+    two, three, four, six = np.float32(2), np.float32(3), np.float32(4), np.float32(6)
+    for i in range(min(count, _BATCH)):
+        j = np.uint64(first + i)
+
+        def plane(number: int) -> float:
+            return planes[np.uint64(row), np.uint64(part), number, j]  # noqa: B023
+
+        # F / r^4, and then F / r^2, times the monomial that each name spells.
+        one, y, yy, yyy, yyyy = plane(0), plane(1), plane(2), plane(3), plane(4)
+        z, yz, yyz, yyyz = plane(5), plane(6), plane(7), plane(8)
+        zz, yzz, yyzz, zzz, yzzz, zzzz = (
+            plane(9),
+            plane(10),
+            plane(11),
+            plane(12),
+            plane(13),
+            plane(14),
+        )
+        v = kz[j]
+        xx, uu, uv, vv = x * x, u * u, u * v, v * v
+        quartic = uu * (uu * yyyy + four * uv * yyyz + six * vv * yyzz)
+        cubic = uu * (u * yyy + three * v * yyz) + vv * (three * u * yzz + v * zzz)
+        out[4 * _BATCH + i] = quartic + vv * (four * uv * yzzz + vv * zzzz)
+        out[5 * _BATCH + i] = four * x * cubic
+        out[6 * _BATCH + i] = six * xx * (uu * yy + two * uv * yz + vv * zz)
+        out[7 * _BATCH + i] = four * xx * x * (u * y + v * z)
+        out[8 * _BATCH + i] = xx * xx * one
+        one, y, z = xx * one + yy + zz, xx * y + yyy + yzz, xx * z + yyz + zzz
+        yy, yz, zz = xx * yy + yyyy + yyzz, xx * yz + yyyz + yzzz, xx * zz + yyzz + zzzz
+        out[i] = xx * one + yy + zz
+        out[1 * _BATCH + i] = uu * yy + two * uv * yz + vv * zz
+        out[2 * _BATCH + i] = two * x * (u * y + v * z)
+        out[3 * _BATCH + i] = xx * one
 
 
 @kernel(fastmath=True, error_model="numpy")
@@ -222,11 +243,23 @@ def _add_to_bins(
     gain_z: np.ndarray,
 ) -> None:
     """Add a sheet's modes to each bin's count, k, and Re(A_0* A_l) / k^l for l = 0, 2, 4."""
+    products = np.empty((3, sheet.shape[3]))
     for i in range(len(kx)):
-        q = kx[i]
-        index = -1
-        for j in range(sheet.shape[2]):
-            square = q * q + ky * ky + kz[j] * kz[j]
+        across, q = kx[i] * kx[i] + ky * ky, np.float32(kx[i])
+        if across >= edges[-1] ** 2:
+            continue
+        products[:] = 0
+        for part in range(2):
+            a = sheet[i, part]
+            for j in range(a.shape[1]):
+                a0, a2 = np.float64(a[0, j]), a[1, j] + q * (a[2, j] + q * a[3, j])
+                a4 = a[4, j] + q * (a[5, j] + q * (a[6, j] + q * (a[7, j] + q * a[8, j])))
+                products[0, j] += a0 * a0
+                products[1, j] += a0 * a2
+                products[2, j] += a0 * a4
+        index = np.searchsorted(edges, np.sqrt(across), "right") - 1
+        for j in range(min(sheet.shape[3], len(kz))):
+            square = across + kz[j] * kz[j]
             k = np.sqrt(square)
             while index < len(sums) and k >= edges[index + 1]:
                 index += 1
@@ -234,14 +267,10 @@ def _add_to_bins(
                 break
             if square == 0 or index < 0:
                 continue
-            a = sheet[:, i, j]
-            a2 = a[1] + q * (a[2] + q * a[3])
-            a4 = a[4] + q * (a[5] + q * (a[6] + q * (a[7] + q * a[8])))
-            twins = 2.0 if j else 1.0
-            weighted = twins * gain_xy[i] * gain_z[j] * np.conj(a[0])
-            inverse = 1 / square
-            sums[index, 0] += twins
-            sums[index, 1] += twins * k
-            sums[index, 2] += (weighted * a[0]).real
-            sums[index, 3] += (weighted * a2).real * inverse
-            sums[index, 4] += (weighted * a4).real * inverse * inverse
+            twins, inverse, place = 2.0 if j else 1.0, 1 / square, np.uint64(index)
+            weight = twins * gain_xy[i] * gain_z[j]
+            sums[place, 0] += twins
+            sums[place, 1] += twins * k
+            sums[place, 2] += weight * products[0, j]
+            sums[place, 3] += weight * products[1, j] * inverse
+            sums[place, 4] += weight * products[2, j] * inverse * inverse
