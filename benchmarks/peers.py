@@ -1,13 +1,10 @@
-"""Other codes on the same inputs. Triumvirate is timed where it is installed."""
+"""Other codes on the same inputs."""
 
 from dataclasses import replace
-from importlib.util import find_spec
 
 import numpy as np
 from scene import CMASS_HOD, CUTS
 from timing import cpu
-
-from simbigflow.statistics.bispectrum import SHELL_WIDTH
 
 
 def peers(scene, report):
@@ -15,8 +12,6 @@ def peers(scene, report):
     _halotools(scene, report)
     _pymangle(scene, report)
     _sbi(report)
-    if find_spec("triumvirate"):
-        _triumvirate(scene, report)
 
 
 def _halotools(scene, report):
@@ -87,48 +82,10 @@ def _sbi(report):
     flow, is_training = build(theta, data), torch.arange(3000) < 2700
     schedule = replace(RECIPES["paper"].flow.schedule, epochs=trainer.summary["epochs_trained"][-1])
     ours = cpu(
-        lambda: descend(
-            flow, flow.loss, lambda: (theta, data), is_training, ~is_training, schedule, ""
-        ),
-        1,
+        lambda: descend(flow, flow.loss, (theta, data), is_training, ~is_training, schedule, ""), 1
     )
     report.row(
         f"sbi's training loop, {schedule.epochs} epochs of 3,000 rows",
         theirs,
         note=f"{theirs / ours:.1f} times ours",
     )
-
-
-def _triumvirate(scene, report):
-    from triumvirate.catalogue import ParticleCatalogue
-    from triumvirate.dataobjs import Binning
-    from triumvirate.threept import compute_bispec
-    from triumvirate.twopt import compute_powspec
-
-    def catalogs():
-        samples = scene.catalog.positions(0.3175), scene.window.probes
-        return [ParticleCatalogue(*x.astype(float), nz=3.2e-4) for x in samples]
-
-    mesh = scene.window.mesh
-    grid = {
-        "boxsize": list(mesh.box),
-        "ngrid": [n + n % 2 for n in mesh.shape],
-        "assignment": "pcs",
-    }
-
-    def spectra():
-        for order in (0, 2, 4):
-            bins = Binning("fourier", "lin", bin_min=0, bin_max=0.5, num_bins=100)
-            compute_powspec(
-                *catalogs(), degree=order, binning=bins, sampling_params=grid | {"interlace": True}
-            )
-
-    report.row("Triumvirate, P0, P2 and P4", cpu(spectra, 1), note="our mesh, 100,000 randoms")
-    bins = Binning("fourier", "lin", bin_min=0, bin_max=37 * SHELL_WIDTH, num_bins=37)
-    seconds = cpu(
-        lambda: compute_bispec(
-            *catalogs(), degrees=(0, 0, 0), binning=bins, form="diag", sampling_params=grid
-        ),
-        1,
-    )
-    report.row("Triumvirate, B000", seconds, note="only 37 of the 703 pairs of shells")

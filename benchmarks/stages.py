@@ -72,7 +72,8 @@ def statistics(scene, report):
     """The other statistics, at CMASS density"""
     mark = {"radius": 20, "p": 1, "delta_s": 0.25}
     for name, measure in (
-        ("bispectrum", bispectrum.measure),
+        ("bispectrum, as in a run", bispectrum.measure),
+        ("bispectrum, narrow shells", lambda c, w: bispectrum.bispectrum(w.fluctuation(c), 0.5)),
         ("marked spectra, one mark", partial(marked.measure, marks=[mark])),
         ("skew spectra", partial(skew.measure, smoothing=10)),
         ("scattering", scattering.measure),

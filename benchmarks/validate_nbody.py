@@ -79,11 +79,11 @@ def print_counts(halos):
         print(f"from {least} particles, over Watson's count: {found / expected:.3f}")
 
 
-def print_heaviest(folder, size):
+def print_heaviest(folder, size, device):
     """Quijote's box 0, from its own random numbers."""
     theirs = pd.read_parquet(folder / "heaviest_halos_z0.parquet").query("sim == 0")
     cosmology = Cosmology(*np.loadtxt(folder / "latin_hypercube_params.txt")[0].tolist())
-    resolution = Resolution(size, 2 * size)
+    resolution = Resolution(size, 2 * size, device=device)
     (particles,) = evolve(cosmology, white_modes(0, size) * 1e9**-0.5, 1000.0, [0], resolution)
     ours = find_halos(particles, cosmology, 1000.0, resolution, np.random.default_rng(0))
     gap, twin = KDTree(ours.position[:15_000] % 1000, boxsize=1000).query(theirs[[*"xyz"]] % 1000)
@@ -100,6 +100,7 @@ def main():
     parser.add_argument("--nbody", type=Path, help="a full box: it is made if it is not there")
     parser.add_argument("--heaviest", type=int, metavar="PARTICLES")
     parser.add_argument("--built-in", type=int, metavar="BOXES")
+    parser.add_argument("--device", default="cpu", help="for --heaviest")
     options = parser.parse_args()
     if options.nbody:
         if not options.nbody.exists():
@@ -110,7 +111,7 @@ def main():
         print_against_quijote("N-body", [halos := Halos.load(options.nbody)], options.quijote)
         print_counts(halos)
     if options.heaviest:
-        print_heaviest(options.quijote, options.heaviest)
+        print_heaviest(options.quijote, options.heaviest, options.device)
     if options.built_in:
         boxes = (DESIGN.halos(10 + n, FIDUCIAL.values()) for n in range(options.built_in))
         print_against_quijote("Built-in", boxes, options.quijote, 0.25)

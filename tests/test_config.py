@@ -115,7 +115,7 @@ def test_suites_that_cannot_vary_an_inherited_parameter_are_at_lcdm():
     training = "training={halos: '{sim}.list', cosmologies: table.txt}"
     plan = load_plan([], [training, "priors={w0: [-1.3, -0.7], A_SN1: [0, 2]}"])
     assert {"w0", "A_SN1"} < set(plan.suites["training"].parameters())
-    other = plan.suites["other_hod"].parameters()
+    other = plan.suites["other_model"].parameters()
     assert other["w0"].prior == Prior(-1, -1) and "A_SN1" not in other
 
 

@@ -173,7 +173,7 @@ def test_paired_suites_share_their_boxes_and_others_do_not():
         ({"nbody": {"particles": 64}}, "needs `halos: nbody`"),
         ({"halos": "nbody", "nbody": {"particles": 64, "mesh": 96}}, "must be a multiple"),
         ({"halos": "nbody", "box_size": 2000}, "at most 1600"),
-        ({"paired_with": "other_hod"}, "only two test suites"),
+        ({"paired_with": "other_model"}, "only two test suites"),
     ],
 )
 def test_settings_that_cannot_work_are_refused(suite, cause):

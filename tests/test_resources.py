@@ -40,5 +40,5 @@ def test_what_rockstar_and_the_search_ask_for(tmp_path):
 
     # These snapshots are not whole, so each job fails as soon as it starts.
     halos = [workflow.target(f"halos/training/{number}.parquet") for number in (1, 2)]
-    _, output = workflow.attempt(*halos, "--keep-going", "--cores", "16")
+    _, output = workflow.attempt(*halos, "--keep-going", "--printshellcmds", "--cores", "16")
     assert re.findall("(local|Error in )rule rockstar:", output) == ["local", "Error in "] * 2

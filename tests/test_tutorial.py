@@ -37,8 +37,10 @@ def shell(commands, folder):
     return done.stdout
 
 
-def rules_in(output):
-    return set(re.findall(r"^(?:local)?rule (\w+):", output, re.M)) - {"all", "default"}
+def jobs_in(output):
+    """By rule, from Snakemake's table."""
+    counts = re.findall(r"^(\w+) +(\d+)$", output, re.M)
+    return {rule: int(count) for rule, count in counts if rule not in ("all", "default", "total")}
 
 
 @pytest.fixture(scope="module")
@@ -68,9 +70,15 @@ def tutorial(public_data, tmp_path_factory):
 
 
 def test_variants_make_no_mock_and_unblinding_trains_nothing(tutorial):
-    assert rules_in(tutorial.variants) == {"flow", "posterior", "challenge", "summary", "report"}
-    assert tutorial.variants.count("rule flow:") == 1
-    assert rules_in(tutorial.unblinding) == {"posterior", "summary", "report"}
+    assert set(jobs_in(tutorial.variants)) == {
+        "flow",
+        "posterior",
+        "challenge",
+        "summary",
+        "report",
+    }
+    assert jobs_in(tutorial.variants)["flow"] == 1
+    assert set(jobs_in(tutorial.unblinding)) == {"posterior", "summary", "report"}
     assert (tutorial.folder / "docs/tutorial.md").exists()
 
 
@@ -121,6 +129,7 @@ def files_with_values(folder, results):
 
 def test_a_blinded_run_neither_writes_nor_prints_a_value(tutorial):
     assert files_with_values(tutorial.blind, tutorial.results) == set()
+    assert "sigma_8 = " not in (tutorial.blind / "printed.txt").read_text()
     shown = {"summary.csv", "summary.tex", "posterior.parquet", "comparison.csv", "index.html"}
     assert shown <= files_with_values(tutorial.results, tutorial.results)
     assert not [*tutorial.blind.rglob("chain*"), *tutorial.blind.rglob("plane.*")]

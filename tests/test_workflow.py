@@ -59,11 +59,27 @@ def test_the_run_ends_in_a_labelled_posterior(finished):
         assert metadata["approximate"] and metadata["format_version"] == 1, path
 
 
+def test_the_terminal_has_one_progress_line_and_ends_with_the_result(finished):
+    summary = pd.read_csv(finished.results / "inference/power/kmax-0.1/summary.csv", index_col=0)
+    assert "rule flow:" not in finished.output and "20 of 20 jobs" in finished.output
+    assert f"sigma_8 = {summary['median']['sigma_8']:.3f} +" in finished.output
+    assert finished.output.endswith(f"Report: {finished.target('report/index.html')}\n")
+    log = min((finished.folder / ".snakemake/log").iterdir())
+    assert "rule flow:" in log.read_text()
+
+
+def test_each_job_has_its_own_time_and_memory_on_record(finished):
+    timed = [pd.read_csv(path, sep="\t") for path in finished.results.glob("benchmarks/**/*.tsv")]
+    jobs = pd.concat(timed)
+    assert len(jobs) == 19 and (jobs.max_rss > 50).all()
+    assert (jobs.cpu_time <= 1.1 * jobs.s + 0.1).all()
+
+
 def test_one_mock_alone_equals_the_same_mock_in_a_full_run(finished, tmp_path):
-    """Here it is made from stored halos and catalogs, among fewer draws and simulations."""
+    """Here it is made from stored halos and catalogs, among fewer draws, and by a new process."""
     keep = {"halos": True, "catalogs": True}
     alone = Workflow(tmp_path, keep=keep, training={"simulations": [4], "draws": 2})
-    alone.run(alone.target("power/training/4/1.parquet"))
+    alone.run(alone.target("power/training/4/1.parquet"), "--set-threads", "measure_training=2")
     assert len(pd.read_parquet(alone.results / "catalogs/training/4/1.parquet")) > 100
     first, second = (
         pd.read_parquet(w.results / "power/training/4/1.parquet") for w in (finished, alone)

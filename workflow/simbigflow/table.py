@@ -190,9 +190,13 @@ class Table:
         count = number.max() + 1
         start, stop = (math.ceil(step * share * count - 1e-9) for step in (fold, fold + 1))
         chosen = (number < count - start) & (number >= count - stop)
-        rest, part = copy.copy(self), copy.copy(self)
-        rest._table, part._table = self._table.filter(~chosen), self._table.filter(chosen)
-        return rest, part
+        return self.take(np.flatnonzero(~chosen)), self.take(np.flatnonzero(chosen))
+
+    def take(self, rows: np.ndarray) -> "Table":
+        """The rows of these numbers, in that order."""
+        part = copy.copy(self)
+        part._table = self._table.take(rows)
+        return part
 
     @cached_property
     def parameters(self) -> Parameters:

@@ -1,12 +1,10 @@
 """The type and range of every setting. config/config.yaml gives their meanings and defaults."""
 
-import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from math import inf
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-import numpy as np
 from pydantic import (
     AfterValidator,
     BaseModel,
@@ -15,98 +13,39 @@ from pydantic import (
     Field,
     PlainSerializer,
     PlainValidator,
-    Strict,
     model_validator,
 )
 
+from simbigflow.config.contradictions import contradictions
+from simbigflow.config.values import (
+    Device,
+    Latitude,
+    Longitude,
+    Name,
+    Names,
+    Number,
+    Priors,
+    Redshift,
+    Redshifts,
+    Simulations,
+    Text,
+    Texts,
+    Url,
+    Vector,
+    Wavenumber,
+    Whole,
+    listed,
+)
 from simbigflow.errors import InputError
-from simbigflow.galaxies.occupation import OCCUPATIONS
-from simbigflow.halos.resolution import Resolution
+from simbigflow.halos.resolution import MAX_PARTICLES, Resolution
 from simbigflow.later_priors import LaterPrior
-from simbigflow.parameters import Prior, describe_priors
 from simbigflow.seeds import Seeds
-from simbigflow.statistics import BUILTIN
 from simbigflow.survey.sky import Cuts
 from simbigflow.table import Selection
 
 __all__ = ["Analysis", "Config", "Inference", "SuiteSettings"]
 
 DIRECTORIES = ("quijote_dir", "boss_dir", "abacus_dir", "desi_dir")
-_SUITES = ("training", "correction", "observation", "held_out")
-# Statistics have a folder each in the results, beside these.
-_FOLDERS = {
-    "benchmarks", "catalogs", "converted", "halos", "inference", "logs", "nbodykit", "records",
-    "report", "rockstar", "settings", "survey", "tables",
-}  # fmt: skip
-# Stored results list their settings under these names, and under the statistics'.
-_STAGES = {
-    "geometry", "placement", "window", "table", "flow", "posterior", "challenge", "predictive",
-}  # fmt: skip
-
-
-def _listed(value: Any) -> Any:
-    return value if isinstance(value, list | tuple) else [value]
-
-
-def _prior(value: Any) -> Prior:
-    is_list = isinstance(value, list | tuple)
-    if (is_list and len(value) not in (2, 3)) or {*map(type, _listed(value))} - {int, float}:
-        raise ValueError("must be a number, [low, high] or [low, high, sigma]")
-    return Prior.of(value)
-
-
-def _numbers(entries: Any) -> tuple[int, ...]:
-    """From a list of numbers and ranges such as 0-99, or from how many there are."""
-    if type(entries) is int and 0 < entries <= 1_000_000:
-        return tuple(range(entries))
-    if not isinstance(entries, list | tuple):
-        raise ValueError("must be a count from 1 to 1,000,000, or a list of numbers and ranges")
-    numbers: set[int] = set()
-    for entry in entries:
-        if not re.fullmatch(r"\d{1,6}( *- *\d{1,6})?", str(entry)):
-            raise ValueError(f"{entry} is neither a number under 1,000,000 nor a range like 0-99")
-        ends = [int(end) for end in str(entry).split("-")]
-        if ends[0] > ends[-1]:
-            raise ValueError(f"the range {entry} must rise")
-        numbers.update(range(ends[0], ends[-1] + 1))
-    return tuple(sorted(numbers))
-
-
-def _ranges(numbers: tuple[int, ...]) -> list[str]:
-    runs = np.split(numbers, np.flatnonzero(np.diff(numbers) > 1) + 1) if numbers else []
-    return [f"{run[0]}-{run[-1]}" for run in runs]
-
-
-Number = Annotated[float, Strict()]
-Whole = Annotated[int, Strict()]
-Text = Annotated[str, Field(min_length=1, coerce_numbers_to_str=True)]
-Name = Annotated[str, Field(pattern=r"^[A-Za-z]\w*$")]
-Url = Annotated[str, Field(pattern="^https?://")]
-Wavenumber = Annotated[Number, Field(ge=0.02, le=2)]
-Device = Annotated[str, Field(pattern=r"^(cpu|cuda(:\d+)?)$")]
-Redshift = Annotated[Number, Field(ge=0, le=5)]
-Redshifts = Annotated[
-    tuple[Redshift, ...],
-    Field(min_length=1, max_length=20),
-    BeforeValidator(_listed, json_schema_input_type=float | list[float]),
-]
-Texts = Annotated[
-    tuple[Text, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])
-]
-Vector = tuple[Number, Number, Number]
-Priors = dict[
-    Name,
-    Annotated[
-        Prior,
-        PlainValidator(_prior, json_schema_input_type=float | list[float]),
-        PlainSerializer(lambda prior: describe_priors({"": prior})[""]),
-    ],
-]
-Simulations = Annotated[
-    tuple[int, ...],
-    PlainValidator(_numbers, json_schema_input_type=int | list[int | str]),
-    PlainSerializer(_ranges),
-]
 
 
 class Section(BaseModel):
@@ -144,7 +83,7 @@ class Statistics(Section):
 class NBody(Section):
     """Unless told, there is about one particle per (Mpc/h)^3, and a mesh twice as fine."""
 
-    particles: Whole | None = Field(default=None, ge=16, le=1600, multiple_of=2)
+    particles: Whole | None = Field(default=None, ge=16, le=MAX_PARTICLES, multiple_of=2)
     mesh: Whole | None = Field(default=None, ge=16, le=4096, multiple_of=2)
     steps: Whole = Field(default=Resolution.steps, ge=1, le=1000)
     device: Device = "cpu"
@@ -178,13 +117,11 @@ class Analysis(Section):
     statistics: Annotated[
         tuple[Name, ...],
         Field(min_length=1),
-        BeforeValidator(_listed, json_schema_input_type=str | list[str]),
+        BeforeValidator(listed, json_schema_input_type=str | list[str]),
     ] = ("power",)
     k_min: Number = Field(default=0.0, ge=0, le=2)
     k_max: Wavenumber | dict[Name, Wavenumber] | None = None
-    drop: Annotated[
-        tuple[Name, ...], BeforeValidator(_listed, json_schema_input_type=str | list[str])
-    ] = ()
+    drop: Names = ()
     priors: dict[
         Name,
         Annotated[
@@ -224,10 +161,6 @@ class Observation(Section):
     label: Text | None
     blind: bool
     mock: Priors
-
-
-Longitude = Annotated[Number, Field(ge=-360, le=360)]
-Latitude = Annotated[Number, Field(ge=-90, le=90)]
 
 
 class CutSettings(Section):
@@ -311,7 +244,7 @@ class Config(Section):
     k_max: Annotated[
         tuple[Wavenumber, ...],
         Field(min_length=1),
-        BeforeValidator(_listed, json_schema_input_type=float | list[float]),
+        BeforeValidator(listed, json_schema_input_type=float | list[float]),
     ]
     analyses: tuple[
         Annotated[Analysis, BeforeValidator(_analysis, json_schema_input_type=str | Analysis)], ...
@@ -380,66 +313,7 @@ class Config(Section):
         if len(self.samples) == 1:
             raise ValueError("samples: needs two or more; one sample needs no entry here")
         # Each sample is checked once its own settings are laid over these.
-        if faults := [] if self.samples else list(self._contradictions()):
+        if faults := [] if self.samples else list(contradictions(self)):
             raise ValueError("\n  ".join(faults))
         _ = self.cuts
         return self
-
-    def _contradictions(self) -> Iterator[str]:
-        if len({each.name for each in self.analyses}) < len(set(map(repr, self.analyses))):
-            yield "analyses: two have the same name"
-        known = {*BUILTIN, *(self.statistics.model_extra or {})}
-        for each in self.analyses:
-            if each.name != each.table and {*each.name.split("+")} <= known:
-                yield f"analyses: {each.name} is named after statistics, so list those in it"
-        names = [suite.name for suite in self.test_suites]
-        if len({*names, *_SUITES}) < len(names) + len(_SUITES):
-            yield f"test_suites: each needs a name of its own, and none of {', '.join(_SUITES)}"
-        if self.correction and self.correction.priors:
-            yield "correction.priors: it must have training's, so leave these out"
-        if self.training.name != "training" or None in (
-            self.training.box_size,
-            self.training.redshift,
-        ):
-            yield "training: needs box_size and redshift, and takes no name"
-        for suite in self.suites.values():
-            if suite.nbody and suite.halos != ("nbody",):
-                yield f"{suite.name}.nbody: needs `halos: nbody`"
-            if suite.paired_with and not {suite.name, suite.paired_with} <= {*names}:
-                yield f"{suite.name}.paired_with: only two test suites can be paired"
-            if suite.occupation not in (None, *OCCUPATIONS, *self.occupations):
-                yield f"{suite.name}.occupation: is neither built in nor under occupations"
-        own = set(self.statistics.model_extra or {})
-        for name in own & {*BUILTIN, *_FOLDERS, *_STAGES} | set(self.occupations) & set(
-            OCCUPATIONS
-        ):
-            yield f"statistics or occupations: the name {name} is taken"
-        for name in set(self.statistic_names) - own - set(BUILTIN):
-            yield f"analyses: {name} is neither one of {', '.join(BUILTIN)} nor under statistics"
-        survey, real = self.survey, self.observation.catalog is not None
-        if survey.randoms and (survey.footprint != "builtin" or survey.vetoes):
-            yield "survey.randoms: they stand in for footprint and vetoes, so leave those out"
-        if survey.randoms and survey.geometry == "box":
-            yield "survey.randoms: need `geometry: sky`"
-        if "measured" in (survey.collision_arcsec, survey.collision_rate) and not real:
-            yield "survey: close pairs can only be `measured` on an observation.catalog"
-        if (
-            survey.fiducial_distances
-            and survey.geometry == "box"
-            and "marked" in self.statistic_names
-        ):
-            yield "survey.fiducial_distances: marks cannot be found in a stretched box"
-        if real and survey.footprint == "builtin" and not survey.randoms:
-            yield "survey.footprint: a real catalog needs its own masks, or survey.randoms"
-        if real and survey.geometry == "box":
-            yield "survey.geometry: a real catalog needs `sky`"
-        if survey.match_nz and not real:
-            yield "survey.match_nz: needs observation.catalog"
-        if len(set(self.observation.weights)) < len(self.observation.weights):
-            yield "observation.weights: names a column twice"
-        if isinstance(survey.placement, OwnPlacement):
-            rotation: np.ndarray = np.array(survey.placement.rotation)
-            if not np.allclose(rotation @ rotation.T, np.eye(3), atol=1e-4):
-                yield "survey.placement.rotation: its rows must be perpendicular unit vectors"
-        if re.search(r"[{}]", self.results):
-            yield "results: Snakemake cannot use a folder with braces in its name"

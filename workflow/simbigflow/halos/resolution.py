@@ -9,7 +9,7 @@ from numpy.typing import ArrayLike
 from simbigflow.cosmology import CRITICAL_DENSITY
 from simbigflow.errors import InputError
 
-__all__ = ["LEAST_PARTICLES", "Resolution"]
+__all__ = ["LEAST_PARTICLES", "MAX_PARTICLES", "Resolution"]
 
 LEAST_PARTICLES = 15  # in a halo; it then has the mass of 22
 MAX_PARTICLES = 1600  # a side; they are numbered in 32 bits

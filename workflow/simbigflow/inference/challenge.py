@@ -14,7 +14,7 @@ from simbigflow.store import PathLike
 from simbigflow.table import Table
 from simbigflow.validation.coverage import HELD_OUT, compare_with_truth, tarp_credibility
 
-__all__ = ["challenge"]
+__all__ = ["against_truth", "challenge", "tarp"]
 
 Values = Mapping[str, np.ndarray]
 
@@ -43,7 +43,7 @@ def challenge(
 
 
 def _judge(model: Model, suite: str, table: Table, samples: int, seed: int) -> pa.Table:
-    truths = _with_s8({name: table.numbers(name) for name in model.priors if name in table})
+    truths = {name: table.numbers(name) for name in model.priors if name in table}
     rng, of_all = (Seeds(seed).stream(name) for name in (suite, "all parameters"))
     priors = {n: model.priors[n] for n in names_of(model.parameters, "cosmology") if n in table}
 
@@ -51,14 +51,9 @@ def _judge(model: Model, suite: str, table: Table, samples: int, seed: int) -> p
 
     parts = []
     for rows, theta in draw_rows(model, table, samples, seed):
-        draws = _with_s8(dict(zip(model.priors, theta, strict=True)))
+        draws = dict(zip(model.priors, theta, strict=True))
         truth = {name: values[rows] for name, values in truths.items()}
-        part = {
-            f"{name}_{key}": values
-            for name in truth
-            for key, values in compare_with_truth(draws[name], truth[name]).items()
-        }
-        part["tarp"] = _tarp(priors, draws, truth, rng)
+        part = against_truth(draws, truth) | {"tarp": tarp(priors, draws, truth, rng)}
         if suite == HELD_OUT:
             part |= _jointly(model, draws, truth, nbar[rows], of_all)
         parts.append(pa.table(part))
@@ -74,9 +69,21 @@ def _judge(model: Model, suite: str, table: Table, samples: int, seed: int) -> p
     return pa.table(labels | pa.concat_tables(parts).to_pydict())
 
 
-def _tarp(
+def against_truth(draws: Values, truth: Values) -> dict[str, np.ndarray]:
+    """The challenge's columns for S8 and each parameter of `truth`. Draws are (mock, sample)."""
+    draws, truth = ({**x, "S8": s8(x["omega_m"], x["sigma_8"])} for x in (draws, truth))
+    return {
+        f"{name}_{key}": values
+        for name in truth
+        for key, values in compare_with_truth(draws[name], truth[name]).items()
+    }
+
+
+def tarp(
     priors: Mapping[str, Prior], draws: Values, truth: Values, rng: np.random.Generator
 ) -> np.ndarray:
+    """Each mock's joint rank (Lemos et al. 2023), over the parameters that `priors` names."""
+
     def in_unit_cube(values: Values) -> np.ndarray:
         return np.array([(values[n] - p.low) / (p.high - p.low or 1) for n, p in priors.items()])
 
@@ -88,7 +95,7 @@ def _jointly(
 ) -> dict[str, np.ndarray]:
     """TARP over all free parameters, and the densities that the draws predict over the mock's."""
     free = {name: prior for name, prior in model.priors.items() if prior.is_free}
-    found = {"tarp_all": _tarp(free, draws, truth, rng)}
+    found = {"tarp_all": tarp(free, draws, truth, rng)}
     if not (density := model.estimator.density) or not model.layout.uses_nbar:
         return found
     with torch.no_grad():
@@ -102,7 +109,3 @@ def _jointly(
         "nbar_scatter": ratio.std(axis=1),
         "nbar_at_truth": np.exp(true) / nbar,
     }
-
-
-def _with_s8(values: dict[str, np.ndarray]) -> dict[str, np.ndarray]:
-    return values | {"S8": s8(values["omega_m"], values["sigma_8"])}

@@ -7,18 +7,18 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-import pyarrow as pa
 import torch
 from tqdm.auto import tqdm
 
+from simbigflow.inference.challenge import against_truth, tarp
 from simbigflow.inference.model import Model
 from simbigflow.inference.prior import JointPrior
 from simbigflow.inference.product import draws_needed, multiply, separation
 from simbigflow.inference.sampling import draw_rows
-from simbigflow.parameters import Parameters, names_of, priors_of, s8
+from simbigflow.parameters import Parameters, names_of, priors_of
 from simbigflow.seeds import Seeds
 from simbigflow.table import Table
-from simbigflow.validation.coverage import HELD_OUT, compare_with_truth, tarp_credibility
+from simbigflow.validation.coverage import HELD_OUT
 from simbigflow.validation.observation_tests import HEADLINE
 
 __all__ = ["Joint"]
@@ -75,16 +75,9 @@ class Joint:
             truth = {name: np.array([labels[name]]) for name in self.parameters}
             row: dict[str, object] = {"suite": HELD_OUT, "separations": separations}
             row |= {name: labels[name] for name in ("sim", "nbar", "flagged")}
-            for values in (draws, truth):
-                values["S8"] = s8(values["omega_m"], values["sigma_8"])
-            for name in truth:
-                found = compare_with_truth(draws[name][None], truth[name])
-                row |= {f"{name}_{key}": values[0] for key, values in found.items()}
-            drawn, true = (
-                np.array([(values[n] - p.low) / (p.high - p.low) for n, p in priors.items()])
-                for values in (draws, truth)
-            )
-            row["tarp"] = row["tarp_all"] = tarp_credibility(drawn[:, None], true, rng)[0]
+            draws = {name: values[None] for name, values in draws.items()}
+            row |= {name: values[0] for name, values in against_truth(draws, truth).items()}
+            row["tarp"] = row["tarp_all"] = tarp(priors, draws, truth, rng)[0]
             rows.append(row)
         return pd.DataFrame(rows)
 
@@ -106,10 +99,7 @@ class Joint:
         if chosen.empty:
             return
         unseen = [
-            Table(
-                pa.Table.from_pandas(each.to_pandas().iloc[key.get_indexer(chosen)]), each.metadata
-            )
-            for each, key in zip(unseen, keys, strict=True)
+            each.take(key.get_indexer(chosen)) for each, key in zip(unseen, keys, strict=True)
         ]
         draws = [
             np.hstack([theta for _, theta in draw_rows(model, table, samples, self.seed + number)])

@@ -14,11 +14,25 @@ from simbigflow.seeds import Seeds
 from simbigflow.store import Metadata
 from simbigflow.table import Table
 
-__all__ = ["draw_reweighted"]
+__all__ = ["draw_reweighted", "is_kept"]
 
 MAX_DRAWS = 3_000_000
 MIN_KEPT = 500
 _BATCH = 50_000
+
+
+def is_kept(
+    draws: dict[str, np.ndarray],
+    priors: Mapping[str, LaterPrior],
+    redshift: float | None,
+    rng: np.random.Generator,
+) -> np.ndarray:
+    """For each of the `draws`: true with the chance that `priors` give it."""
+    values = draws | derive(draws, redshift if "f_sigma_8" in priors else None)
+    if unknown := set(priors) - set(values):
+        raise InputError(f"a later prior is on {unknown.pop()}, which this posterior lacks")
+    chance = np.prod([prior.weight(values[name]) for name, prior in priors.items()], axis=0)
+    return rng.random(len(draws["omega_m"])) < chance
 
 
 def draw_reweighted(
@@ -35,12 +49,7 @@ def draw_reweighted(
     with tqdm(total=samples, desc="later priors", leave=False, disable=None) as progress:
         while kept < samples and drawn < max(MAX_DRAWS, 10 * samples):
             columns, metadata = draw_posterior(model, observation, _BATCH, int(rng.integers(2**31)))
-            redshift = metadata["redshift"] if "f_sigma_8" in priors else None
-            values = columns | derive(columns, redshift)
-            if unknown := set(priors) - set(values):
-                raise InputError(f"a later prior is on {unknown.pop()}, which this posterior lacks")
-            chance = np.prod([prior.weight(values[name]) for name, prior in priors.items()], axis=0)
-            chosen = rng.random(_BATCH) < chance
+            chosen = is_kept(columns, priors, metadata["redshift"], rng)
             parts.append({name: column[chosen] for name, column in columns.items()})
             drawn, kept = drawn + _BATCH, kept + int(chosen.sum())
             progress.update(int(chosen.sum()))

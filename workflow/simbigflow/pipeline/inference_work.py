@@ -18,9 +18,16 @@ if TYPE_CHECKING:
     from simbigflow.inference import Model
     from simbigflow.report.tested import Tested
 
-__all__ = ["InferenceWork"]
+__all__ = ["InferenceWork", "write_posterior"]
 
 Draws = tuple[dict[str, np.ndarray], store.Metadata]
+
+
+def write_posterior(path: str, columns: dict[str, np.ndarray], metadata: store.Metadata) -> None:
+    """A blinded one has no rows: even shifted samples would show where the priors cut them off."""
+    if metadata["blind"]:
+        columns, metadata = {n: x[:0] for n, x in columns.items()}, metadata | {"truth": None}
+    store.write_columns(path, columns, "posterior", metadata)
 
 
 class InferenceWork(Work):
@@ -45,12 +52,9 @@ class InferenceWork(Work):
         self._challenge(self._flow(analysis, k_max), analysis, self.plan.test_suites)
 
     def posterior(self, analysis: str, k_max: str) -> None:
-        """Even shifted samples would give their place away, by where the priors cut them off."""
         model = self._flow(*self.plan.trained_as(analysis, k_max))
         columns, metadata = self._draw(model, analysis)
-        if metadata["blind"]:
-            columns, metadata = {n: x[:0] for n, x in columns.items()}, metadata | {"truth": None}
-        store.write_columns(self.out, columns, "posterior", metadata)
+        write_posterior(self.out, columns, metadata)
         suites = self.plan.training_suites[-1], "observation"
         tables = (Table(self.table_of(analysis, suite)) for suite in suites)
         fit = pa.Table.from_pandas(model.goodness_of_fit(*tables))

@@ -11,13 +11,13 @@ from simbigflow.forward.suites import k_limit, wanted_k_max
 from simbigflow.parameters import Parameters
 from simbigflow.paths import SUMMARY_FILES, UNBLINDED_FILES, ResultPaths
 from simbigflow.pipeline.plan import Job, Plan
-from simbigflow.pipeline.progress import set_aside
+from simbigflow.pipeline.progress import set_aside, verdict_in
+from simbigflow.pipeline.provenance import VERSIONS
 from simbigflow.pipeline.records import Records, Result, fingerprint
 from simbigflow.store import Metadata
 
 __all__ = ["JointPlan"]
 
-VERSION = 1
 FIGURES = ("corner", "comparison", "validation")
 FILES = (
     "posterior.parquet", "summary.csv", "summary.tex", "coverage.csv", "tension.csv",
@@ -54,7 +54,7 @@ class JointPlan:
         every = plan.suites["training"].parameters(statistics)
         return {n: p for n, p in every.items() if self.config.shared_hod or p.role == "cosmology"}
 
-    @cache  # noqa: B019  (a process has one plan)
+    @cache  # noqa: B019  (a process has few plans)
     def joint(self, analysis: str = "{analysis}", k_max: str = "{k_max}") -> Job:
         name = f"joint/{analysis}/kmax-{k_max}"
         files = [self.paths.inference(analysis, k_max, file) for file in FILES]
@@ -69,10 +69,9 @@ class JointPlan:
 
     def verdict(self, analysis: str, k_max: str) -> str | None:
         """That of a finished posterior, unless something behind it has changed since."""
-        job = self.joint(analysis, k_max)
-        if self.records.fault(job.results[0]):
+        if self.records.fault(self.joint(analysis, k_max).results[0]):
             return None
-        return Path(job.outputs[-1]).read_text("utf-8").strip()
+        return verdict_in(self.paths.inference(analysis, k_max, ""))
 
     def set_aside_summaries(self) -> None:
         """All outside the samples' folders, but those of joint posteriors that are current."""
@@ -88,7 +87,7 @@ class JointPlan:
         set_aside(files)
 
     def _made_with(self, analysis: str, k_max: str) -> Metadata:
-        return {"joint": {"version": VERSION, "shared_hod": self.config.shared_hod}} | {
+        return {"joint": {"version": VERSIONS["joint"], "shared_hod": self.config.shared_hod}} | {
             f"sample {name}": fingerprint(
                 self.needs(plan, analysis, k_max)[0].results[0].provenance()
             )

@@ -6,13 +6,12 @@ from pathlib import Path
 import numpy as np
 
 from simbigflow import store
-from simbigflow.derived import derive
 from simbigflow.errors import InputError
 from simbigflow.inference import Model
 from simbigflow.inference.joint import Joint
-from simbigflow.inference.reweighting import MAX_DRAWS, MIN_KEPT
+from simbigflow.inference.reweighting import MAX_DRAWS, MIN_KEPT, is_kept
 from simbigflow.inference.sampling import draw_posterior
-from simbigflow.pipeline.inference_work import InferenceWork
+from simbigflow.pipeline.inference_work import InferenceWork, write_posterior
 from simbigflow.pipeline.joint_plan import JointPlan
 from simbigflow.report.joint import write_joint
 from simbigflow.report.posterior import Posterior
@@ -48,11 +47,7 @@ def join_samples(whole: JointPlan, analysis: str, k_max: str) -> None:
     joint, later = Joint(whole.shared(plan, analysis), work.seed), config.analysis(analysis).priors
     count = MAX_DRAWS if later else config.inference.samples
     columns, separations = joint.combine([each for each, _ in drawn], count)
-    values = columns | derive(columns, None)
-    chance = np.prod(
-        [np.ones(count), *(later[name].weight(values[name]) for name in later)], axis=0
-    )
-    kept = np.flatnonzero(Seeds(work.seed).stream("later priors").random(count) < chance)
+    kept = np.flatnonzero(is_kept(columns, later, None, Seeds(work.seed).stream("later priors")))
     if len(kept) < min(MIN_KEPT, count):
         raise InputError(f"the later priors keep {len(kept)} of {count:,} joint draws: widen them")
     columns = {name: each[kept[: config.inference.samples]] for name, each in columns.items()}
@@ -81,10 +76,8 @@ def join_samples(whole: JointPlan, analysis: str, k_max: str) -> None:
     verdict = replace(tested.verdict, findings=tuple(findings), notes=notes)
     tested = replace(tested, posterior=replace(tested.posterior, verdict=verdict))
 
-    if metadata["blind"]:
-        columns, metadata = {n: x[:0] for n, x in columns.items()}, metadata | {"truth": None}
     columns = {"row": np.zeros(len(columns["omega_m"]), int), **columns}
-    store.write_columns(job.outputs[0], columns, "posterior", metadata)
+    write_posterior(job.outputs[0], columns, metadata)
     write_joint(tested, singles, tensions, Path(job.outputs[0]).parent)
 
 

@@ -97,7 +97,7 @@ class Progress:
 
 
 def verdict_in(folder: str) -> str:
-    return Path(folder, "verdict.txt").read_text().strip()
+    return Path(folder, "verdict.txt").read_text("utf-8").strip()
 
 
 def result_in(folder: str) -> str:

@@ -24,7 +24,7 @@ __all__ = ["VERSIONS", "Provenance"]
 # Halo sources, occupations, surveys and statistics have their own. See tests/test_versions.py.
 VERSIONS = {
     "geometry": 2, "placement": 1, "window": 2, "observed": 2, "table": 3, "flow": 4,
-    "posterior": 3, "challenge": 2, "predictive": 1,
+    "posterior": 3, "challenge": 2, "predictive": 1, "joint": 1,
 }  # fmt: skip
 _PACKAGE = Path(__file__).parent.parent
 _LOSSES = {"collision_arcsec", "collision_rate", "failure_rate", "match_nz"}
@@ -100,7 +100,7 @@ class Provenance:
         shared = self._catalogs(suite)
         return shared | self.halos(suite, sim) if suite in self.suites else shared
 
-    @cache  # noqa: B019  (a process has one plan)
+    @cache  # noqa: B019  (a process has few plans)
     def _catalogs(self, suite: str) -> Metadata:
         survey, real = self.config.survey, self.instrument.catalog_file
         catalog = real and {

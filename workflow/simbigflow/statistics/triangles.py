@@ -3,7 +3,8 @@
 Such a sum also counts waves that add up to a wave vector of the grid. On a grid with 2.12 k_max
 along each axis, that spares all triangles with a perimeter below 2.12 k_max, which are most. The
 others are averaged with a second grid, shifted by half a cell along every axis. Together the two
-are a body-centred lattice, whose shortest wave vector is 3 k_max.
+are a body-centred lattice, whose shortest wave vector is 3 k_max. Below 1.84 k_max, one colour of
+the first grid's checkerboard is enough.
 """
 
 import ducc0
@@ -18,7 +19,7 @@ from simbigflow.statistics.modes import Modes
 __all__ = ["Triangles"]
 
 MAX_BYTES = 64e9
-_CHUNK = 1000  # grid points, about; that many of every shell stay in the cache
+_CHUNK = 400  # grid points of one colour, about; that many of every shell stay in the cache
 
 
 class Triangles:
@@ -34,11 +35,12 @@ class Triangles:
         if 2 * shells * least.prod() > MAX_BYTES:
             raise InputError(f"the bispectrum would need over {MAX_BYTES:.0e} bytes: lower k_max")
         self.modes = modes = Modes(mesh, np.array(edges))
-        self._grid = np.array([ducc0.fft.good_size(int(n) + 2, True) for n in least])
+        halves = zip(least // 2 + 1, (True, True, False), strict=True)  # z may have factors to 11
+        self._grid = np.array([2 * ducc0.fft.good_size(int(n), plain) for n, plain in halves])
         steps = np.rint(modes.k / fundamental[:, None]).astype(np.int32)
         self._shift = np.exp(1j * (np.pi / self._grid @ steps).astype(np.float32))
         self._pairs = [_Pair(modes, steps, shell, self._grid) for shell in range(0, shells, 2)]
-        self._planes = aligned(len(self._pairs), self._grid[1], 2, padded(self._grid[2]))
+        self._planes = aligned(len(self._pairs), self._grid[1], *self._pairs[0].sheets.shape[2:])
         self._along_x, self._along_y = (ColumnTransform(n) for n in self._grid[:2])
 
         large, middle, small = np.indices((shells,) * 3, sparse=True)
@@ -46,8 +48,10 @@ class Triangles:
             (large >= middle) & (middle >= small) & (large <= middle + small) & (large >= first)
         )
         perimeter = sum(modes.edges[1:][side] for side in (large, middle, small))
-        self._long = closed & (perimeter >= (self._grid * fundamental).min())
-        self._tiles = _tiles(closed), _tiles(self._long)
+        aliases = self._grid * fundamental
+        self._long = closed & (perimeter >= aliases.min())
+        is_short = ~self._long & (perimeter < np.linalg.norm(aliases) / 2)
+        self._tiles = _tiles(closed, is_short), _tiles(self._long, is_short)
         counts = self._sums(np.ones(len(modes.length), np.complex64))
         self.sides = np.array(np.nonzero(closed & (counts > 0.5)))
         self.counts = counts[tuple(self.sides)]
@@ -71,19 +75,20 @@ class Triangles:
             pair.fill(values, self._along_x)
         shells = len(self._long)
         sums = np.zeros((shells, shells + 1, shells + 3))
-        for slab in range(self._grid[0]):
+        for slab, x in enumerate(self._along_x.modes):
             for pair, plane in zip(self._pairs, self._planes, strict=True):
                 plane[pair.empty_rows] = 0
                 plane[pair.rows] = pair.sheets[:, slab]
                 self._along_y(plane)
-            _add_products(sums, self._planes, tiles)
+            _add_products(sums, self._planes, tiles, x + self._along_y.modes)
         return sums[:, :shells, :shells] / self._grid.prod()
 
 
 class _Pair:
     """Two shells, whose fields are the real and the imaginary part of one.
 
-    `sheets` are transformed along z and x. There is one for each ky, which `rows` lists.
+    `sheets` are transformed along z and x. There is one for each ky, which `rows` lists. Each is
+    laid out as (x, shell, even or odd z, z // 2).
     """
 
     def __init__(self, modes: Modes, steps: np.ndarray, shell: int, grid: np.ndarray) -> None:
@@ -98,7 +103,7 @@ class _Pair:
         ]
         self.rows = np.arange(-reach_y, reach_y + 1)
         self.empty_rows = slice(reach_y + 1, grid[1] - reach_y)
-        self.sheets = aligned(len(self.rows), grid[0], 2, padded(grid[2]))
+        self.sheets = aligned(len(self.rows), grid[0], 2, 2, padded(grid[2] // 2))
 
     def fill(self, values: np.ndarray, along_x: ColumnTransform) -> None:
         own, lines = values[self._part], np.zeros(self._shape, np.complex64)
@@ -111,14 +116,18 @@ class _Pair:
             along_x(sheet)
 
 
-def _tiles(wanted: np.ndarray) -> np.ndarray:
-    """Rows (l, m, s) whose blocks of one l, two m and four s cover the `wanted` bins."""
-    tiles = []
+def _tiles(wanted: np.ndarray, is_short: np.ndarray) -> np.ndarray:
+    """Blocks of one l, two m and four s that cover the `wanted` bins.
+
+    A row has the first l, m and s, and how many of the checkerboard's two colours the block needs.
+    """
+    tiles, needs_both = [], wanted & ~is_short
     for large in range(len(wanted)):
-        for middle in range(max(large - 1, 0), -1, -2):
-            if len(small := np.flatnonzero(wanted[large, middle : middle + 2].any(axis=0))):
-                tiles += [(large, middle, s) for s in range(small[0], small[-1] + 1, 4)]
-    return np.array(tiles, np.uint64).reshape(-1, 3)
+        for m in range(max(large - 1, 0), -1, -2):
+            small = np.flatnonzero(wanted[large, m : m + 2].any(axis=0))
+            for s in range(small[0], small[-1] + 1, 4) if len(small) else ():
+                tiles.append((large, m, s, 1 + needs_both[large, m : m + 2, s : s + 4].any()))
+    return np.array(tiles, np.uint64).reshape(-1, 4)
 
 
 @kernel
@@ -127,35 +136,38 @@ def _split(sheet: np.ndarray, lines: np.ndarray) -> None:
     sheet[:] = 0
     for line in range(len(lines)):
         row = np.uint64((line - len(lines) // 2) % len(sheet))
-        for i in range(lines.shape[1]):
-            sheet[row, 0, i], sheet[row, 1, i] = lines[line, i].real, lines[line, i].imag
+        for i in range(lines.shape[1] // 2):
+            even, odd = lines[line, np.uint64(2 * i)], lines[line, np.uint64(2 * i + 1)]
+            sheet[row, 0, 0, i], sheet[row, 1, 0, i] = even.real, even.imag
+            sheet[row, 0, 1, i], sheet[row, 1, 1, i] = odd.real, odd.imag
 
 
 @kernel(fastmath=True)
-def _add_products(sums: np.ndarray, planes: np.ndarray, tiles: np.ndarray) -> None:
-    """Add the sum of F_l F_m F_s over a slab to each bin of the `tiles`."""
-    pairs, rows, _, width = planes.shape
+def _add_products(
+    sums: np.ndarray, planes: np.ndarray, tiles: np.ndarray, parity: np.ndarray
+) -> None:
+    """Add the sum of F_l F_m F_s over a slab to each bin. `parity` is that of x + y in each row."""
+    pairs, rows, _, _, width = planes.shape
     together, one = max(_CHUNK // width, 1), np.uint64(1)
-    chunk = np.zeros((2 * pairs + 3, together * width), np.float32)
+    chunk = np.zeros((2 * pairs + 3, 2 * together * width), np.float32)
     for first in range(0, rows, together):
         count = min(together, rows - first)
         for shell in range(2 * pairs):
-            for row in range(count):
-                source, target = (
-                    planes[shell // 2, first + row, shell % 2],
-                    chunk[shell, row * width :],
-                )
+            for place in range(2 * count):  # one colour, and then the other
+                row = first + place % count
+                half = np.uint64((parity[row] + place // count) % 2)
                 for i in range(width):
-                    target[i] = source[i]
+                    value = planes[shell // 2, np.uint64(row), shell % 2, half, i]
+                    chunk[shell, np.uint64(place * width + i)] = value
         for tile in range(len(tiles)):
-            large, m, s = tiles[tile, 0], tiles[tile, 1], tiles[tile, 2]
+            large, m, s, colours = tiles[tile, 0], tiles[tile, 1], tiles[tile, 2], tiles[tile, 3]
             a0 = a1 = a2 = a3 = b0 = b1 = b2 = b3 = np.float32(0)
-            for i in range(count * width):
+            for i in range(np.int64(colours) * count * width):
                 a, b = chunk[large, i] * chunk[m, i], chunk[large, i] * chunk[m + one, i]
                 s0, s1 = chunk[s, i], chunk[s + one, i]
                 s2, s3 = chunk[s + np.uint64(2), i], chunk[s + np.uint64(3), i]
                 a0, a1, a2, a3 = a0 + a * s0, a1 + a * s1, a2 + a * s2, a3 + a * s3
                 b0, b1, b2, b3 = b0 + b * s0, b1 + b * s1, b2 + b * s2, b3 + b * s3
             for step, (lower, upper) in enumerate(((a0, b0), (a1, b1), (a2, b2), (a3, b3))):
-                sums[large, m, s + np.uint64(step)] += lower
-                sums[large, m + one, s + np.uint64(step)] += upper
+                sums[large, m, s + np.uint64(step)] += lower * (2 / colours)
+                sums[large, m + one, s + np.uint64(step)] += upper * (2 / colours)
