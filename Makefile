@@ -1,7 +1,7 @@
 PYTHON ?= python3
 CORES ?= all
-# The build of torch: cpu, auto for the GPU that is present, or a name such as cu130.
-TORCH ?= cpu
+# The build of torch: cpu, auto for the GPU that is present, or a name such as cu130. It is remembered.
+TORCH ?= $(or $(patsubst .venv/torch-%,%,$(wildcard .venv/torch-*)),cpu)
 PIP = .venv/bin/python -m pip install --quiet --no-deps --no-compile --constraint constraints.txt
 INSTALL = .venv/bin/uv pip install --quiet --python .venv --compile-bytecode --constraint constraints.txt
 export PATH := $(CURDIR)/.venv/bin:$(PATH)
@@ -9,7 +9,7 @@ export PATH := $(CURDIR)/.venv/bin:$(PATH)
 .PHONY: run test test-slow test-slurm bench schema reference lint install
 
 run: .venv/core
-	.venv/bin/snakemake --cores $(CORES) $(ARGS)
+	.venv/bin/snakemake --quiet host --cores $(CORES) $(ARGS)
 
 test: install
 	.venv/bin/pytest --numprocesses 2 --dist loadfile $(ARGS)
@@ -40,15 +40,19 @@ lint: install
 install: .venv/extras
 
 .venv/extras: .venv/core
-	$(INSTALL) --editable '.[abacus,cobaya,dev]'
-	touch $@
+	@$(INSTALL) --editable '.[abacus,cobaya,dev]'
+	@touch $@
+
+.venv/core: pyproject.toml .venv/torch-$(TORCH)
+	@echo "Installing simbigflow. The first time, halotools compiles for about two minutes."
+	@$(INSTALL) --editable .
+	@touch $@
 
 # torch comes from pip's own sources if they have this build, and else from PyTorch's index.
-.venv/core: pyproject.toml constraints.txt
+.venv/torch-$(TORCH): constraints.txt
 	test -x .venv/bin/python || $(PYTHON) -m venv .venv
-	$(PIP) uv
-	$(PIP) '$(shell grep ^torch== constraints.txt)+$(TORCH)' 2>/dev/null \
+	@$(PIP) uv
+	@$(PIP) '$(shell grep ^torch== constraints.txt)+$(TORCH)' 2>/dev/null \
 		|| $(INSTALL) --torch-backend $(TORCH) --reinstall-package torch torch
-	@echo "Installing simbigflow. halotools compiles for about two minutes."
-	$(INSTALL) --editable .
-	touch $@
+	@rm -f .venv/torch-*
+	@touch $@

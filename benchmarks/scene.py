@@ -28,10 +28,10 @@ CMASS_HOD = {
 }  # fmt: skip
 
 
-def many_halos(cosmology, seed=0):
+def many_halos(cosmology):
     """Down to 20 of Quijote's particles: 2.6 million halos in the fiducial cosmology."""
     calibration = replace(Calibration(), least_mass=20 / 64)
-    return simulate(cosmology, np.random.default_rng(seed), calibration=calibration)
+    return simulate(cosmology, np.random.default_rng(0), calibration=calibration)
 
 
 class Scene:

@@ -1,7 +1,7 @@
 """What a second, independent sample gains, and whether a wrong one is noticed.
 
 Each sample is a periodic box of 375 Mpc/h with an HOD of its own. The other three cosmological
-parameters are fixed, and the HOD's priors are the default narrow ones.
+parameters are fixed, and the HOD's priors are narrowed to CMASS-like galaxies.
 """
 
 import argparse
@@ -21,7 +21,9 @@ from simbigflow.validation.samples import FALSE_ALARMS, tension_table
 SETTINGS = {
     "samples": {"a": {}, "b": {}}, "survey": {"geometry": "box"}, "training": {"box_size": 375},
     "test_suites": [], "k_max": 0.3, "measurement": {"stored_k_max": 0.3},
-    "priors": {"omega_b": 0.049, "h": 0.6711, "n_s": 0.9624},
+    "priors": {"omega_b": 0.049, "h": 0.6711, "n_s": 0.9624} | {
+        "logMmin": [12.8, 13.3], "logM0": [13.0, 13.6], "logM1": [13.8, 14.4], "alpha": [0.5, 1.1],
+    },
 }  # fmt: skip
 HELD_OUT, DRAWS = 0.4, 600
 

@@ -54,7 +54,7 @@ training:
   nbody: null  # for `halos: nbody`: {particles, mesh, steps, device}; docs/nbody.md
   snapshot: null  # a folder with {sim} in it, for Rockstar to search where a box has no halo file
   cosmologies: null  # for halo files: a table of their parameters, a row for each simulation
-  simulations: 72  # how many, or a list of numbers and ranges such as [0-99, 250]
+  simulations: 74  # how many, or numbers and ranges such as [0-99, 250]; a pass needs 72
   skip: []  # numbers and ranges to leave out
   draws: 8  # HODs for each simulation
   occupation: zheng07

@@ -4,6 +4,7 @@ import inspect
 import logging
 import sys
 
+from snakemake.settings.enums import Quietness
 from snakemake_interface_logger_plugins.common import LogEvent
 from tqdm import tqdm
 
@@ -50,7 +51,8 @@ def lift_rate_limit():
 class ProgressLine(logging.Filter):
     """On the terminal, it stands in for the entries of single jobs. The log file keeps those."""
 
-    def __init__(self):
+    def __init__(self, terminal):
+        self.terminal = terminal
         self.costs = {
             workflow.dag.jobid(job): round(typical_seconds(job.rule.name, len(job.output)))
             for job in workflow.dag.needrun_jobs()
@@ -73,16 +75,18 @@ class ProgressLine(logging.Filter):
             self.bar.update(cost)
             if not self.costs:
                 self.bar.close()
-        if event in JOB_EVENTS or record.msg == "Select jobs to execute...":
-            return False
-        self.bar.clear()
-        return bool(self.costs) or record.levelno > logging.INFO
+        is_routine = event in JOB_EVENTS or record.msg == "Select jobs to execute..."
+        if record.levelno > logging.INFO or (self.costs and not is_routine):
+            with tqdm.external_write_mode(file=sys.stderr):
+                self.terminal.emit(record)
+        return False
 
 
 def show_progress():
     """With --quiet, --verbose or --printshellcmds, the output is Snakemake's own."""
     shown = workflow.output_settings
-    if not (shown.quiet or shown.verbose or shown.printshellcmds):
+    is_asked = set(shown.quiet or ()) - {Quietness.HOST} or shown.verbose or shown.printshellcmds
+    if len(workflow.dag) > 1 and not is_asked:
         for handler in logger.handlers:
             if handler.name == "DefaultStreamHandler":
-                handler.addFilter(ProgressLine())
+                handler.addFilter(ProgressLine(handler))

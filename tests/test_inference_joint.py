@@ -12,6 +12,7 @@ from simbigflow.errors import InputError
 from simbigflow.inference import Model, train
 from simbigflow.inference.challenge import challenge
 from simbigflow.inference.features import Features
+from simbigflow.inference.gaussian_process import GaussianProcess
 from simbigflow.inference.kernel import KernelRidge
 from simbigflow.inference.recipes import BANDS
 from simbigflow.inference.sampling import draw_rows
@@ -177,3 +178,15 @@ def test_a_better_table_must_be_like_the_first():
         train(table, 0.1, better=as_table(columns, fingerprint="b"))
     with pytest.raises(InputError, match="prior on omega_m"):
         train(table, 0.1, better=as_table(columns, priors=PRIORS | {"omega_m": [0, 1]}))
+
+
+def test_a_gaussian_process_finds_its_inputs_and_knows_its_errors():
+    torch.manual_seed(0)
+    inputs, new = torch.rand(200, 8), torch.rand(500, 8)
+
+    def truth(x):
+        return torch.sin(3 * x[:, 0]) + x[:, 1] * x[:, 2]
+
+    process = GaussianProcess(inputs, truth(inputs) + 0.02 * torch.randn(200), 40)
+    assert (process(new) - truth(new)).std() < 0.012
+    assert float(process.errors_without(torch.arange(200) % 10).std()) == pytest.approx(0.022, 0.2)

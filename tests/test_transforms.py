@@ -3,8 +3,10 @@ from itertools import product
 import numpy as np
 import pytest
 
+from simbigflow.errors import InputError
 from simbigflow.statistics.columns import ColumnTransform, aligned
 from simbigflow.statistics.mesh import Mesh
+from simbigflow.statistics.multipoles import MultipoleTransform
 from simbigflow.statistics.triangles import Triangles
 
 
@@ -20,6 +22,14 @@ def test_columns_are_transformed_as_by_numpy(length, columns):
     transform(table)
     assert table[:, 0] + 1j * table[:, 1] == pytest.approx(expected[transform.modes], abs=1e-4)
     assert sorted(transform.modes) == list(range(length))
+
+
+def test_scales_that_the_mesh_lacks_are_refused():
+    mesh = Mesh.periodic(250, 0.1)
+    with pytest.raises(InputError, match="no mode"):
+        Triangles(mesh, (0, 0.0135), 0)
+    with pytest.raises(InputError, match="beyond the mesh"):
+        MultipoleTransform(mesh, np.array([0, 0.3]))
 
 
 @pytest.mark.parametrize("seed", range(8))

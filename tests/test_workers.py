@@ -13,12 +13,14 @@ from simbigflow.pipeline.progress import result_in
 
 # It notes which process ran it, and fails or dies if a file tells it to.
 STATISTIC = """
+import logging
 import os
 from pathlib import Path
 import numpy as np
 from simbigflow.statistics import Measurement
 
 def measure(catalog, window):
+    logging.warning("from a library")
     Path("process").write_text(str(os.getpid()))
     if Path("die").exists():
         os.kill(os.getpid(), 9)
@@ -47,6 +49,7 @@ def measure(tmp_path, monkeypatch):
 def test_a_process_is_used_again_until_it_dies_or_is_replaced(measure, monkeypatch):
     first = measure()
     assert measure() == first != os.getpid()
+    assert "from a library" in (log := Path("log").read_text()) and "Traceback" not in log
     os.kill(first, signal.SIGKILL)
     monkeypatch.setattr(workers, "JOBS_PER_WORKER", 1)
     os.waitid(os.P_PID, first, os.WEXITED | os.WNOWAIT)

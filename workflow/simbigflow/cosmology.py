@@ -22,6 +22,7 @@ __all__ = [
     "Cosmology",
     "distance",
     "expansion_rate",
+    "growth_slopes",
     "top_hat",
 ]
 
@@ -205,19 +206,23 @@ class Cosmology:
         return np.cbrt(mass * (3 / (4 * np.pi * self.virial_overdensity(z) * self.matter_density)))
 
 
+def growth_slopes(log_a: float, state: np.ndarray, omega_m: Any, w0: Any, wa: Any) -> np.ndarray:
+    """The derivatives of `state`, ln D and f, with ln a: the growth equation (Linder 2005)."""
+    a, rate = np.exp(log_a), state[1]
+    matter = 1 / (1 + (1 / omega_m - 1) * np.exp(-3 * ((w0 + wa) * log_a + wa * (1 - a))))
+    drag = 0.5 - 1.5 * (w0 + wa * (1 - a)) * (1 - matter)
+    return np.array([rate, 1.5 * matter - rate**2 - drag * rate])
+
+
 @lru_cache(maxsize=16)
 def _growth(c: Cosmology) -> Any:
-    """ln D and f as a function of ln a, from the growth equation (Linder & Jenkins 2003)."""
+    """ln D and f as a function of ln a."""
     from scipy.integrate import solve_ivp
 
-    def slopes(log_a: float, state: np.ndarray) -> tuple[float, float]:
-        a, rate = np.exp(log_a), state[1]
-        w = c.w0 + c.wa * (1 - a)
-        dark = (1 - c.omega_m) * a ** (-3 * (c.w0 + c.wa)) * np.exp(-3 * c.wa * (1 - a))
-        matter = c.omega_m / (c.omega_m + dark)
-        return rate, 1.5 * matter - rate**2 - (0.5 - 1.5 * w * (1 - matter)) * rate
-
-    return solve_ivp(slopes, (-9, 0), (0, 1), dense_output=True, rtol=1e-8, atol=1e-10).sol
+    return solve_ivp(
+        growth_slopes, (-9, 0), (0, 1), args=(c.omega_m, c.w0, c.wa),
+        dense_output=True, rtol=1e-8, atol=1e-10,
+    ).sol  # fmt: skip
 
 
 @lru_cache(maxsize=16)

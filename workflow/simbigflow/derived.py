@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 from numpy.typing import ArrayLike
 
+from simbigflow.cosmology import growth_slopes
 from simbigflow.parameters import s8
 
 __all__ = ["DERIVED", "derive", "growth"]
@@ -44,16 +45,13 @@ def growth(
 ) -> tuple[np.ndarray, np.ndarray]:
     """The linear growth factor D, 1 today, and the rate f = d ln D / d ln a, for many cosmologies.
 
-    It integrates f' = 1.5 Omega_m - f^2 - (1/2 - 1.5 w (1 - Omega_m)) f (Linder 2005), for
-    w < -0.5. Neutrinos count as cold matter, and radiation not at all.
+    It takes even steps, the same for all, which hold for w < -0.5.
+    Neutrinos count as cold matter, and radiation not at all.
     """
     omega_m, w0, wa = np.broadcast_arrays(omega_m, w0, wa)
 
     def slope(log_a: float, state: np.ndarray) -> np.ndarray:
-        a, rate = np.exp(log_a), state[1]
-        matter = 1 / (1 + (1 / omega_m - 1) * np.exp(-3 * ((w0 + wa) * log_a + wa * (1 - a))))
-        drag = 0.5 - 1.5 * (w0 + wa * (1 - a)) * (1 - matter)
-        return np.array([rate, 1.5 * matter - rate**2 - drag * rate])
+        return growth_slopes(log_a, state, omega_m, w0, wa)
 
     def advance(state: np.ndarray, start: float, end: float) -> np.ndarray:
         step = (end - start) / _STEPS

@@ -33,6 +33,7 @@ __all__ = [
     "write_csv",
     "write_json",
     "write_table",
+    "write_text",
 ]  # fmt: skip
 
 FORMAT_VERSION = 1
@@ -133,8 +134,12 @@ def write_columns(
 
 
 def write_json(path: PathLike, kind: str, content: Mapping[str, Any]) -> None:
+    write_text(path, json.dumps(header(kind, content), indent=1) + "\n")
+
+
+def write_text(path: PathLike, text: str) -> None:
     with whole_file(path) as partial:
-        partial.write_text(json.dumps(header(kind, content), indent=1) + "\n")
+        partial.write_text(text, "utf-8")
 
 
 def read_json(path: PathLike, kind: str) -> Metadata:

@@ -18,11 +18,12 @@ _SUITES = ("training", "correction", "observation", "held_out")
 # Statistics have a folder each in the results, beside these.
 _FOLDERS = {
     "benchmarks", "catalogs", "converted", "halos", "inference", "logs", "nbodykit", "records",
-    "report", "rockstar", "settings", "survey", "tables",
+    "report", "rockstar", "samples", "settings", "survey", "tables",
 }  # fmt: skip
 # Stored results list their settings under these names, and under the statistics'.
 _STAGES = {
     "geometry", "placement", "window", "table", "flow", "posterior", "challenge", "predictive",
+    "observed",
 }  # fmt: skip
 
 
@@ -75,7 +76,7 @@ def _of_survey(config: "Config") -> Iterator[str]:
         yield "survey.randoms: they stand in for footprint and vetoes, so leave those out"
     if survey.randoms and survey.geometry == "box":
         yield "survey.randoms: need `geometry: sky`"
-    if "measured" in (survey.collision_arcsec, survey.collision_rate) and not real:
+    if survey.measures_pairs and not real:
         yield "survey: close pairs can only be `measured` on an observation.catalog"
     if (
         survey.fiducial_distances

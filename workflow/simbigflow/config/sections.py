@@ -162,6 +162,10 @@ class Observation(Section):
     blind: bool
     mock: Priors
 
+    @property
+    def mock_medians(self) -> dict[str, float]:
+        return {name: prior.quantile(0.5) for name, prior in self.mock.items()}
+
 
 class CutSettings(Section):
     ra: tuple[Longitude, Longitude]
@@ -189,6 +193,11 @@ class SurveySettings(Section):
     failure_rate: Number = Field(ge=0, le=0.5)
     failure_weights: bool | Literal["auto"]
     match_nz: bool
+
+    @property
+    def measures_pairs(self) -> bool:
+        """Whether the mocks' loss of close pairs is fitted to the real catalog."""
+        return "measured" in (self.collision_arcsec, self.collision_rate)
 
 
 class MeasurementSettings(Section):

@@ -73,14 +73,10 @@ class Instrument:
         return (path := self.config.observation.catalog) and self.config.path(path)
 
     @property
-    def measures_pairs(self) -> bool:
-        """Whether the mocks' loss of close pairs is fitted to the real catalog."""
-        return None in self._stated_loss
-
-    @property
     def needs_catalog(self) -> bool:
         """Whether the mocks depend on the real catalog."""
-        return self.measures_pairs or (self.config.survey.match_nz and not self.has_randoms)
+        own = self.config.survey
+        return own.measures_pairs or (own.match_nz and not self.has_randoms)
 
     @property
     def failure_weights(self) -> bool:

@@ -103,8 +103,7 @@ def k_limits(config: Config, statistics: Iterable[str]) -> dict[str, float]:
     """For each, in h/Mpc: real data are held to where the mocks are good enough."""
     best = config.correction or config.training
     is_held = config.observation.catalog and best.halos[0] in CALIBRATIONS
-    is_measured = "measured" in (config.survey.collision_arcsec, config.survey.collision_rate)
-    for_pairs = pair_loss_k_max(config.cuts) if is_measured else inf
+    for_pairs = pair_loss_k_max(config.cuts) if config.survey.measures_pairs else inf
     return {name: min(largest_k(name) if is_held else inf, for_pairs) for name in statistics}
 
 

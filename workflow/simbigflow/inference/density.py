@@ -13,13 +13,15 @@ from torch import Tensor, nn
 from torch.special import ndtr
 
 from simbigflow.inference.compression import Summary
+from simbigflow.inference.gaussian_process import GaussianProcess
 
 __all__ = ["Density"]
 
 _WIDTH, _ITERATIONS, _MAX_ROWS = 32, 800, 5000
 _FIRST_ERROR, _STAGES = 0.05, 4
-_DECAY, _SPARSITY = 2.0, 20.0
-_LEAST_SCATTER = 1e-3
+_FEW_ROWS, _MADE_UP_ROWS, _PROCESS_ITERATIONS, _IMITATION_ERROR = 2000, 1500, 40, 0.02
+_DECAY, _SPARSITY, _SCATTER_RIDGE = 2.0, 20.0, 8.0
+_LEAST_SCATTER, _FURTHEST = 1e-3, 4.0  # beyond the second, in log nbar, the scatter stays as it is
 _NEWTON_STEPS, _STEP = 4, 0.02
 _WIDEST_SHEET = 0.15  # as a share of the pivot's prior
 _REACH, _BEYOND = 4.0, 2.0  # in errors past the prior's ends: the furthest guess, and a lost one
@@ -46,38 +48,38 @@ class Density(nn.Module):
         self.register_buffer("pivot", torch.tensor(-1))
         self.register_buffer("direction", torch.tensor(1.0))
         self.register_buffer("centre", torch.tensor(0.0))
-        self.register_buffer("scatter", torch.zeros(2))  # its log, as a line in log nbar
+        self.register_buffer("scatter", torch.zeros(3 + 2 * parameters))
         self.register_buffer("correction", torch.zeros(parameters + 1))
 
     def forward(self, z: Tensor) -> Tensor:
         return self._of_shares(ndtr(z) - 0.5)
 
     def fit(
-        self, z: Tensor, nbar: Tensor, unseen: Tensor, pivots: Sequence[int], epochs: float
-    ) -> float:
-        """Choose the pivot among `pivots`. Returns the log of new mocks' errors over these rows'.
+        self, z: Tensor, nbar: Tensor, fold: Tensor, pivots: Sequence[int], epochs: float
+    ) -> Tensor:
+        """Choose the pivot among `pivots`. Returns `nbar`, moved as far from the fit as new mocks'.
 
-        That is measured on the rows marked `unseen`, before they too are learned.
+        How far that is shows when rows are left out by their `fold`, a number for each.
         """
         target, some = nbar.log(), torch.randperm(len(z))[:_MAX_ROWS]
-        unseen = unseen[some]
         self.centre, iterations = target.mean(), int(min(_ITERATIONS, 20 * epochs))
-        known, new, unit = some[~unseen], some[unseen], _FIRST_ERROR
-        for _ in range(_STAGES):  # the noisier the densities, the stiffer the fit
-            self._descend(z[known], target[known], unit, iterations // _STAGES)
-            unit = float(self._errors(z[new], target[new]).median())
-        self._fit_scatter(z[new], target[new])
-        on_new = self.scatter
-        self._descend(z[some], target[some], unit, iterations // _STAGES)
-        self._fit_scatter(z, target)
+        if len(z) <= _FEW_ROWS:
+            errors = self._learn_from_process(z, target, fold, iterations)
+        else:
+            growth = self._learn_from_rows(z[some], target[some], fold[some], iterations)
+            errors = growth * (self(z).detach() - target)
         if pivots:
             with torch.no_grad():
                 slopes = torch.stack([self._slope(ndtr(z[some]) - 0.5, n)[1] for n in pivots])
             best = int(slopes.median(1).values.abs().argmax())
-            if self.scatter[0].exp() < _WIDEST_SHEET * slopes[best].median().abs():
+            if (
+                errors.abs().mean() * math.sqrt(math.pi / 2)
+                < _WIDEST_SHEET * slopes[best].median().abs()
+            ):
                 self.pivot.fill_(pivots[best])
                 self.direction = slopes[best].median().sign()
-        return max(float(on_new[0] - self.scatter[0]), 0.0)
+        self._fit_scatter(z, target, errors)
+        return (self(z).detach() - errors).exp()
 
     def correct(self, z: Tensor, nbar: Tensor, simulations: int) -> None:
         """Add a term that is linear in the parameters, for mocks of a better kind."""
@@ -85,14 +87,14 @@ class Density(nn.Module):
             design, rest = self._with_constant(ndtr(z) - 0.5), nbar.log() - self(z)
             ridge = len(z) / simulations * torch.eye(design.shape[1], device=z.device) / 12
             self.correction += torch.linalg.solve(design.T @ design + ridge, design.T @ rest)
-        self._fit_scatter(z, nbar.log())
+        self._fit_scatter(z, nbar.log(), self(z).detach() - nbar.log())
 
     def guess(self, summary: Summary, z: Tensor, nbar: Tensor) -> tuple[Summary, Tensor]:
         """`summary` with the pivot's guess given the rest of z, and where the prior holds it."""
         if (pivot := int(self.pivot)) < 0:
             return summary, torch.ones_like(z[..., 0], dtype=torch.bool)
         shares, target = (ndtr(z) - 0.5).float(), nbar.log()
-        scatter = (self.scatter[0] + self.scatter[1] * (target - self.centre)).exp()
+        scatter = (self._scatter_terms(shares, target) @ self.scatter).exp()
         place = torch.zeros_like(shares[..., 0])
         for _ in range(_NEWTON_STEPS):
             shares[..., pivot] = place.clamp(-0.5, 0.5)
@@ -119,14 +121,43 @@ class Density(nn.Module):
         moved[..., column] += _STEP
         return value, (self._of_shares(moved) - value) / _STEP
 
-    def _errors(self, z: Tensor, target: Tensor) -> Tensor:
-        return (self(z).detach() - target).abs() + _LEAST_SCATTER
+    def _learn_from_rows(self, z: Tensor, target: Tensor, fold: Tensor, iterations: int) -> float:
+        """Returns the errors on two of the folds before they too are learned, over those after."""
+        new, unit = fold < 2, _FIRST_ERROR
+        for _ in range(_STAGES):  # the noisier the densities, the stiffer the fit
+            self._descend(z[~new], target[~new], unit, iterations // _STAGES)
+            errors = self(z[new]).detach() - target[new]
+            unit = float(errors.abs().median()) + _LEAST_SCATTER
+        self._descend(z, target, unit, iterations // _STAGES)
+        return max(float(errors.abs().mean() / (self(z).detach() - target)[new].abs().mean()), 1)
 
-    def _fit_scatter(self, z: Tensor, target: Tensor) -> None:
-        errors, offset = self._errors(z, target), target - self.centre
-        slope = (errors.log() - errors.log().mean()) @ offset / (offset @ offset + 10)
-        level = (errors / (slope * offset).exp()).mean() * math.sqrt(math.pi / 2)
-        self.scatter = torch.stack([level.log(), slope])
+    def _learn_from_process(
+        self, z: Tensor, target: Tensor, fold: Tensor, iterations: int
+    ) -> Tensor:
+        """The network would memorize so few rows, so it imitates a Gaussian process through them.
+
+        Returns the error that each row would have if it were new.
+        """
+        process = GaussianProcess(ndtr(z), target, min(iterations, _PROCESS_ITERATIONS))
+        made_up = torch.cat([z, torch.randn(_MADE_UP_ROWS, z.shape[1]).to(z)])
+        self._descend(made_up, expected := process(ndtr(made_up)), _IMITATION_ERROR, iterations)
+        imitation = self(z).detach() - expected[: len(z)]
+        return process.errors_without(fold) + imitation
+
+    def _fit_scatter(self, z: Tensor, target: Tensor, errors: Tensor) -> None:
+        terms = self._scatter_terms(ndtr(z) - 0.5, target)
+        logs = (errors.abs() + _LEAST_SCATTER).log()
+        ridge = _SCATTER_RIDGE * torch.eye(terms.shape[1]).to(terms)
+        ridge[0, 0] = 0
+        self.scatter = torch.linalg.solve(terms.T @ terms + ridge, terms.T @ logs)
+        self.scatter[0] += (logs - terms @ self.scatter).mul(2).exp().mean().log() / 2
+
+    def _scatter_terms(self, shares: Tensor, target: Tensor) -> Tensor:
+        """The log of the scatter is linear in these. It grows toward the prior's corners."""
+        offset = (target - self.centre).clamp(-_FURTHEST, _FURTHEST).expand(shares.shape[:-1])
+        others = shares * (torch.arange(shares.shape[-1], device=shares.device) != self.pivot)
+        of_nbar = torch.stack([torch.ones_like(offset), offset / 4, offset**2 / 8], -1)
+        return torch.cat([of_nbar, others, 4 * others**2], -1)
 
     def _descend(self, z: Tensor, target: Tensor, unit: float, iterations: int) -> None:
         """Full-batch L-BFGS, which is far more precise than Adam. It switches idle inputs off.

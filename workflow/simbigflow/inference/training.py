@@ -168,10 +168,9 @@ class _Training:
         if density:
             pivots = [column for column, role in enumerate(self.roles) if role == "galaxies"]
             epochs = self.max_epochs or math.inf
-            on_new = density.fit(mocks.z, mocks.data[:, 0], mocks.folds(5) == 0, pivots, epochs)
+            nbar = density.fit(mocks.z, mocks.data[:, 0], mocks.folds(10), pivots, epochs)
+            mocks = replace(mocks, data=torch.column_stack([nbar, mocks.data[:, 1:]]))
         self._fit_flows(summary, mocks)
-        if density:  # the flows had errors in units of those on its own rows
-            density.scatter[0] += on_new
 
     def correct(self, mocks: _Mocks) -> None:
         """Only a few numbers and a short, validated descent: these simulations are few."""

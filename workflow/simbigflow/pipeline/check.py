@@ -93,10 +93,7 @@ class Check:
             others = self._boxes[suite.name.replace("observation", self.plan.training_suites[-1])]
             self._attempt(partial(check_distinct, self.plan.training_suites[-1], others | boxes))
         elif boxes:
-            mock = {
-                n: prior.quantile(0.5) for n, prior in self.plan.config.observation.mock.items()
-            }
-            reference = reference_model(mock, suite.priors)
+            reference = reference_model(self.plan.config.observation.mock_medians, suite.priors)
             floor = self._attempt(
                 partial(check_boxes, suite.name, boxes, reference, source.redshift)
             )

@@ -1,6 +1,6 @@
 """A config with several samples as jobs: a `Plan` for each, and the joint posteriors."""
 
-from functools import cache, partial
+from functools import partial
 from pathlib import Path
 
 from simbigflow.config.samples import samples_of
@@ -10,6 +10,7 @@ from simbigflow.errors import InputError
 from simbigflow.forward.suites import k_limit, wanted_k_max
 from simbigflow.parameters import Parameters
 from simbigflow.paths import SUMMARY_FILES, UNBLINDED_FILES, ResultPaths
+from simbigflow.pipeline.once import once
 from simbigflow.pipeline.plan import Job, Plan
 from simbigflow.pipeline.progress import set_aside, verdict_in
 from simbigflow.pipeline.provenance import VERSIONS
@@ -54,7 +55,7 @@ class JointPlan:
         every = plan.suites["training"].parameters(statistics)
         return {n: p for n, p in every.items() if self.config.shared_hod or p.role == "cosmology"}
 
-    @cache  # noqa: B019  (a process has few plans)
+    @once
     def joint(self, analysis: str = "{analysis}", k_max: str = "{k_max}") -> Job:
         name = f"joint/{analysis}/kmax-{k_max}"
         files = [self.paths.inference(analysis, k_max, file) for file in FILES]

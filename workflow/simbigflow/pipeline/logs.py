@@ -1,10 +1,13 @@
 """A job's log. Its last line is `done` or starts with `error:`, unless it runs or was killed."""
 
+import os
 import time
 from collections.abc import Iterator
 from contextlib import contextmanager, redirect_stderr, redirect_stdout
+from functools import cache
 from pathlib import Path
 from traceback import print_exc
+from typing import TextIO
 
 from simbigflow.errors import InputError, plain_errors
 from simbigflow.store import PathLike
@@ -12,10 +15,18 @@ from simbigflow.store import PathLike
 __all__ = ["logging_to", "trouble_in"]
 
 
+@cache
+def _stream() -> TextIO:
+    """One for all of a process's jobs, since libraries keep the first that they see."""
+    return Path(os.devnull).open("w", buffering=1)
+
+
 @contextmanager
 def logging_to(log: PathLike) -> Iterator[None]:
     """Send output to `log`. A failure shows both there and on the terminal."""
-    with plain_errors(), Path(log).open("w", buffering=1) as file:
+    with plain_errors():
+        with Path(log).open("w") as own:
+            os.dup2(own.fileno(), (file := _stream()).fileno())
         print(time.strftime("started: %Y-%m-%d %H:%M:%S"), file=file)
         try:
             with redirect_stdout(file), redirect_stderr(file):

@@ -90,7 +90,7 @@ class MockWork(Work):
                     yield list(found.values())
 
         parts = [plan.statistics[name] for name in names]
-        mock = {name: prior.quantile(0.5) for name, prior in self.config.observation.mock.items()}
+        mock = self.config.observation.mock_medians
         table = gather(
             measurements(), parts, own.parameters(parts) if own else {},
             self.config.measurement.min_galaxies, self.instrument.stored_k_max,

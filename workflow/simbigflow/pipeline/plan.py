@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property, partial
+from functools import cached_property, partial
 from inspect import signature
 from pathlib import Path
 from urllib.parse import quote
@@ -23,6 +23,7 @@ from simbigflow.forward.suites import (
 )
 from simbigflow.halos.sources import FileSource, NBodySource
 from simbigflow.paths import SUMMARY_FILES, UNBLINDED_FILES, ResultPaths
+from simbigflow.pipeline.once import once
 from simbigflow.pipeline.provenance import Provenance
 from simbigflow.pipeline.records import Records, Result, fingerprint
 from simbigflow.store import Metadata
@@ -31,7 +32,6 @@ from simbigflow.validation.folds import MIN_TRAINING_SIMULATIONS, fold_count
 __all__ = ["Job", "Plan"]
 
 ANALYSIS, K_MAX, SIM = "{analysis}", "{k_max}", "{sim}"
-once = cache  # so that equal arguments give the very same job
 
 
 @dataclass(frozen=True, eq=False)
@@ -315,7 +315,7 @@ class Plan:
     def _held_to_limit(self) -> str:
         limits = k_limits(self.config, self.statistics)
         held = ", ".join(f"{k:g} h/Mpc for {name}" for name, k in limits.items())
-        cause = "`measured` close pairs" if self.instrument.measures_pairs else "built-in halos"
+        cause = "`measured` close pairs" if self.config.survey.measures_pairs else "built-in halos"
         return f"k_max is held to {held}: mocks with {cause} are not proved beyond that."
 
     def _box_record(self, config: Config) -> str:

@@ -1,7 +1,6 @@
 """All that each result depends on, by stage. Results store it, and are remade when it changes."""
 
 from dataclasses import asdict, dataclass
-from functools import cache
 from pathlib import Path
 
 from simbigflow.config.sections import Config
@@ -10,6 +9,7 @@ from simbigflow.forward.suites import Suite, options_of, selection_of
 from simbigflow.galaxies import populate
 from simbigflow.halos.sources import BuiltinSource, FileSource, NBodySource
 from simbigflow.parameters import describe_priors, names_of
+from simbigflow.pipeline.once import once
 from simbigflow.pipeline.originals import BoxFiles
 from simbigflow.pipeline.records import Records, fingerprint
 from simbigflow.standard import describe
@@ -23,7 +23,7 @@ __all__ = ["VERSIONS", "Provenance"]
 # Raise a number when a change in the code alters that stage's results: they are then made again.
 # Halo sources, occupations, surveys and statistics have their own. See tests/test_versions.py.
 VERSIONS = {
-    "geometry": 2, "placement": 1, "window": 2, "observed": 2, "table": 3, "flow": 4,
+    "geometry": 2, "placement": 1, "window": 2, "observed": 2, "table": 3, "flow": 5,
     "posterior": 3, "challenge": 2, "predictive": 1, "joint": 1,
 }  # fmt: skip
 _PACKAGE = Path(__file__).parent.parent
@@ -100,7 +100,7 @@ class Provenance:
         shared = self._catalogs(suite)
         return shared | self.halos(suite, sim) if suite in self.suites else shared
 
-    @cache  # noqa: B019  (a process has few plans)
+    @once
     def _catalogs(self, suite: str) -> Metadata:
         survey, real = self.config.survey, self.instrument.catalog_file
         catalog = real and {
@@ -125,7 +125,7 @@ class Provenance:
         }  # fmt: skip
         return self.placement() | {"catalogs": catalogs}
 
-    @cache  # noqa: B019
+    @once
     def estimator(self, *statistics: str) -> Metadata:
         return self.window() | {
             name: {
@@ -138,7 +138,7 @@ class Provenance:
     def measurement(self, statistic: str, suite: str, sim: int | str) -> Metadata:
         return self.catalogs(suite, sim) | self.estimator(statistic)
 
-    @cache  # noqa: B019
+    @once
     def table(self, statistics: str, suite: str) -> Metadata:
         names, own = statistics.split("+"), self.suites.get(suite)
         table: Metadata = {"min_galaxies": self.config.measurement.min_galaxies}

@@ -4,7 +4,9 @@ Each job reads its settings and inputs anew. A job that fails or is killed ends 
 """
 
 import atexit
+import ctypes
 import os
+import platform
 import resource
 import subprocess
 import sys
@@ -23,7 +25,10 @@ JOBS_PER_WORKER = 100  # then it is replaced, so that nothing that jobs leave be
 _LIBRARIES = ("OMP", "OPENBLAS", "MKL", "NUMEXPR")
 _ONE_THREAD = {f"{name}_NUM_THREADS": "1" for name in _LIBRARIES} | {"VECLIB_MAXIMUM_THREADS": "1"}
 # Else glibc hands each large array back to the system, which costs a tenth of a job.
-_KEEP_MEMORY = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
+# Before version 2.35 it refuses so high a threshold.
+_MALLOC = {"MALLOC_MMAP_THRESHOLD_": str(2**28), "MALLOC_TRIM_THRESHOLD_": str(2**30)}
+_LIBC, _LIBC_VERSION = platform.libc_ver()
+_KEEPS_MEMORY = _LIBC == "glibc" and [*map(int, _LIBC_VERSION.split(".")[:2])] >= [2, 35]
 
 
 class Usage(NamedTuple):
@@ -41,7 +46,7 @@ class _Worker:
             self.process = subprocess.Popen(
                 [sys.executable, "-P", "-m", __name__, str(theirs.fileno())],
                 stdin=subprocess.DEVNULL, pass_fds=[theirs.fileno()],
-                env=_KEEP_MEMORY | os.environ | _ONE_THREAD,
+                env=(_MALLOC if _KEEPS_MEMORY else {}) | os.environ | _ONE_THREAD,
             )  # fmt: skip
 
     def stop(self) -> int:
@@ -91,18 +96,26 @@ def _serve(connection: Connection) -> None:
 
     while True:
         try:
-            job = connection.recv()
+            settings, rule, wildcards, log = connection.recv()
         except EOFError:
             return
         with suppress(OSError):  # Linux then counts the peak memory anew
             Path("/proc/self/clear_refs").write_text("5")
         began, used = time.monotonic(), time.process_time()
-        run_job(*job, threads=1)
+        try:
+            run_job(settings, rule, wildcards, log, threads=1)
+        except (Exception, SystemExit):
+            print(file=sys.stderr)  # so that the message does not share the progress line
+            raise
+        if _KEEPS_MEMORY:
+            ctypes.CDLL(None).malloc_trim(0)
         peak = resource.getrusage(resource.RUSAGE_SELF).ru_maxrss
         megabytes = peak / (2**20 if sys.platform == "darwin" else 2**10)
         connection.send((time.monotonic() - began, time.process_time() - used, megabytes))
 
 
 if __name__ == "__main__":
-    with suppress(KeyboardInterrupt, BrokenPipeError):
+    try:
         _serve(Connection(int(sys.argv[1])))
+    except (KeyboardInterrupt, BrokenPipeError):
+        sys.exit(130)

@@ -37,5 +37,4 @@ def write_joint(
         "verdict.txt": f"{tested.verdict}\n",
     }
     for name, text in texts.items():
-        with store.whole_file(folder / name) as partial:
-            partial.write_text(text, "utf-8")
+        store.write_text(folder / name, text)

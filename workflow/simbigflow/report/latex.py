@@ -110,7 +110,7 @@ def _observed(survey: SurveySettings) -> str:
         return "The mocks are whole periodic boxes in redshift space."
     pairs = (
         "they lose close pairs as the real catalog does"
-        if "measured" in (survey.collision_arcsec, survey.collision_rate)
+        if survey.measures_pairs
         else f"{survey.collision_rate:.0%} of their pairs within {survey.collision_arcsec:g} "
         "arcsec lose a member"
     )

@@ -91,8 +91,7 @@ def write_report(
         settings=settings,
     )
     for name, text in (("config.yaml", settings), ("index.html", page)):
-        with store.whole_file(folder / name) as partial:
-            partial.write_text(text, "utf-8")
+        store.write_text(folder / name, text)
 
 
 def _section(config: Config, name: str, k_max: str, tested: Tested) -> dict[str, Any]:

@@ -43,8 +43,7 @@ def write_results(
         ),
     }
     for name, text in texts.items():
-        with store.whole_file(folder / name) as partial:
-            partial.write_text(text, "utf-8")
+        store.write_text(folder / name, text)
     save(corner_figure(posterior), folder / "corner.png")
     plot_validation(tested, folder / "validation.png")
     plot_fit(tested.fit, posterior, folder / "fit.png")

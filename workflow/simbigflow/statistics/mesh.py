@@ -58,6 +58,12 @@ class Mesh:
     def cell(self) -> np.ndarray:
         return np.array(self.box) / self.shape
 
+    def require_reach(self, k_max: float) -> None:
+        if k_max > np.pi / self.cell.max():
+            raise InputError(
+                f"k_max = {k_max:g} is beyond the mesh: make the window for that k_max"
+            )
+
     def zeros(self) -> np.ndarray:
         return np.zeros([n + self.spill + WIDTH - 1 for n in self.shape], dtype=np.float32)
 

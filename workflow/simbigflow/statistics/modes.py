@@ -24,6 +24,7 @@ class Modes:
     """
 
     def __init__(self, mesh: Mesh, edges: np.ndarray) -> None:
+        mesh.require_reach(edges[-1])
         self.mesh, self.edges = mesh, edges
         fundamental = 2 * np.pi / np.array(mesh.box)
         reach = (edges[-1] / fundamental).astype(int)
@@ -47,7 +48,7 @@ class Modes:
         )
         windows = [mesh.window(axis)[steps[axis]] for axis in range(3)]
         self._gain = (1 / np.prod(windows, axis=0)).astype(np.float32)
-        self._steps = np.abs(steps[1:])
+        self._reach = reach
         self._work = np.empty((*self.grid[:2], self.grid[2] // 2 + 1), dtype=np.complex64)
 
     def of_painted(self, field: np.ndarray) -> np.ndarray:
@@ -58,13 +59,13 @@ class Modes:
         """The same, from the result of `transform_painted`."""
         return transform.ravel()[self._on_mesh] * self._gain
 
-    def to_grid(self, values: np.ndarray, out: np.ndarray, part: slice = slice(None)) -> np.ndarray:
-        """The sum of the waves in `part` with amplitudes `values`, at each point of the grid."""
+    def to_grid(self, values: np.ndarray, out: np.ndarray) -> np.ndarray:
+        """The sum of the waves with amplitudes `values`, at each point of the grid."""
         work = self._work
         work.fill(0)
-        work.ravel()[self._on_grid[part]] = values
+        work.ravel()[self._on_grid] = values
         # Lines that hold only zeros need no transform.
-        y, z = self._steps[:, part].max(axis=1, initial=0) + 1
+        y, z = self._reach[1:] + 1
         for lines in (work[:, :y, :z], work[:, work.shape[1] - y + 1 :, :z]):
             if lines.size:
                 ducc0.fft.c2c(lines, axes=(0,), forward=False, out=lines)

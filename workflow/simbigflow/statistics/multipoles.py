@@ -8,6 +8,7 @@ run a slab at a time, within the cache, and skip empty lines and the modes above
 
 from dataclasses import dataclass
 from math import ceil
+from typing import Any
 
 import ducc0
 import numpy as np
@@ -45,6 +46,7 @@ class MultipoleTransform:
     """For one mesh and the `edges` of its bins. It keeps its work space, so reuse it."""
 
     def __init__(self, mesh: Mesh, edges: np.ndarray) -> None:
+        mesh.require_reach(edges[-1])
         self.mesh, self._edges, (nx, ny, nz) = mesh, edges, mesh.shape
         self._nodes = [mesh.sight(axis).astype(np.float32) for axis in range(3)]
         self._along_x, self._along_y = ColumnTransform(nx), ColumnTransform(ny)
@@ -142,7 +144,8 @@ def _weigh_planes(
     ny, _, _, width = planes.shape
     parts, is_filled = np.zeros((2, width), np.float32), np.zeros(ny, np.bool_)
     for line, node in enumerate(occupied):
-        row, plane = np.uint64(node % ny), 0
+        row: Any = np.uint64(node % ny)
+        plane = 0
         for z_power in range(5):
             for i in range(min(width, line_modes.shape[2])):
                 mode = line_modes[line, z_power, i]
@@ -200,7 +203,7 @@ def _expand(
     for i in range(min(count, _BATCH)):
         j = np.uint64(first + i)
 
-        def plane(number: int) -> float:
+        def plane(number: int) -> Any:
             return planes[np.uint64(row), np.uint64(part), number, j]  # noqa: B023
 
         # F / r^4, and then F / r^2, times the monomial that each name spells.

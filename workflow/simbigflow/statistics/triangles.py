@@ -35,6 +35,8 @@ class Triangles:
         if 2 * shells * least.prod() > MAX_BYTES:
             raise InputError(f"the bispectrum would need over {MAX_BYTES:.0e} bytes: lower k_max")
         self.modes = modes = Modes(mesh, np.array(edges))
+        if not len(modes.length):
+            raise InputError("the box has no mode in the bispectrum's shells: raise k_max")
         halves = zip(least // 2 + 1, (True, True, False), strict=True)  # z may have factors to 11
         self._grid = np.array([2 * ducc0.fft.good_size(int(n), plain) for n, plain in halves])
         steps = np.rint(modes.k / fundamental[:, None]).astype(np.int32)

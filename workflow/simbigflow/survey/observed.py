@@ -18,7 +18,7 @@ from simbigflow.survey.filling import Filling
 from simbigflow.survey.geometry import Geometry
 from simbigflow.survey.pair_loss import PairLoss
 from simbigflow.survey.pair_step import PairStep
-from simbigflow.survey.rows import check_repeats, check_weights, could_be_radians
+from simbigflow.survey.rows import check_degrees, check_repeats, check_weights
 
 __all__ = ["read_observed"]
 
@@ -80,9 +80,7 @@ def read_observed(
 
 
 def _inside(path: PathLike, whole: Catalog, geometry: Geometry) -> Catalog:
-    corners = np.array([geometry.bounds.ra, geometry.bounds.dec])
-    if could_be_radians(whole.ra, whole.dec) and not could_be_radians(*corners):
-        raise InputError(f"{path}: RA and DEC seem to be in radians: convert them to degrees")
+    check_degrees(path, whole, geometry.bounds)
     catalog = whole.select(geometry.cuts.holds(whole.ra, whole.dec, whole.z))
     if not catalog.weight.any():
         raise InputError(f"{path}: no galaxy of weight above 0 is inside survey.cuts")

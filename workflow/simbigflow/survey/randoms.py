@@ -12,7 +12,7 @@ from simbigflow.store import PathLike
 from simbigflow.survey.catalog import Catalog, read_sky_table
 from simbigflow.survey.filling import thinned
 from simbigflow.survey.radial import shell_count
-from simbigflow.survey.rows import check_repeats, could_be_radians
+from simbigflow.survey.rows import check_degrees, check_repeats
 from simbigflow.survey.sky import Cuts
 
 __all__ = ["MAX_RANDOMS", "matching_files", "read_randoms"]
@@ -59,10 +59,7 @@ def read_randoms(paths: Sequence[PathLike], weights: Sequence[str], cuts: Cuts) 
 
 def _inside(path: PathLike, weights: Sequence[str], cuts: Cuts) -> np.ndarray:
     whole, _ = read_sky_table(path, weights)
-    if could_be_radians(whole.ra, whole.dec) and not could_be_radians(
-        *np.array([cuts.ra, cuts.dec])
-    ):
-        raise InputError(f"{path}: RA and DEC seem to be in radians: convert them to degrees")
+    check_degrees(path, whole, cuts)
     keep = np.flatnonzero(cuts.holds(whole.ra, whole.dec, whole.z) & (whole.weight > 0))
     if len(keep) == 0:
         raise InputError(f"{path}: no random of weight above 0 is inside survey.cuts")

@@ -7,13 +7,21 @@ import numpy as np
 from simbigflow.errors import InputError
 from simbigflow.store import PathLike
 from simbigflow.survey.catalog import Catalog
+from simbigflow.survey.sky import Cuts
 
-__all__ = ["check_repeats", "check_weights", "could_be_radians"]
+__all__ = ["check_degrees", "check_repeats", "check_weights", "could_be_radians"]
 
 _MAX_REPEATED = 0.001  # share of the rows; it adds twice that share to the shot noise
 _LEAST_MEAN = 0.85
 _MAX_TREND = 0.04  # rms over redshift of the mean weight, relative
 _TREND_SHELLS = 10
+
+
+def check_degrees(path: PathLike, catalog: Catalog, cuts: Cuts) -> None:
+    """Refuse angles that look like radians, unless the `cuts` lie that near to 0 too."""
+    corners = np.array([cuts.ra, cuts.dec])
+    if could_be_radians(catalog.ra, catalog.dec) and not could_be_radians(*corners):
+        raise InputError(f"{path}: RA and DEC seem to be in radians: convert them to degrees")
 
 
 def could_be_radians(ra: np.ndarray, dec: np.ndarray) -> bool:

@@ -12,7 +12,7 @@ from simbigflow.table import Layout
 
 __all__ = ["POOR_FIT", "goodness_of_fit"]
 
-POOR_FIT = 0.01  # a lower p-value fails
+POOR_FIT = 0.01  # a lower p-value is noted in the verdict
 MIN_MOCKS = 300
 _BANDS, _NEIGHBOURS, _RANKED = 8, 400, 400
 _DENSITY_WEIGHT = 4  # of log nbar in the distance, since it sets the noise
