@@ -54,9 +54,9 @@ training:
   nbody: null  # for `halos: nbody`: {particles, mesh, steps, device}; docs/nbody.md
   snapshot: null  # a folder with {sim} in it, for Rockstar to search where a box has no halo file
   cosmologies: null  # for halo files: a table of their parameters, a row for each simulation
-  simulations: 74  # how many, or numbers and ranges such as [0-99, 250]; a pass needs 72
+  simulations: 80  # how many, or numbers and ranges such as [0-99, 250]; a pass needs 72
   skip: []  # numbers and ranges to leave out
-  draws: 8  # HODs for each simulation
+  draws: 7  # HODs for each simulation
   occupation: zheng07
   box_size: auto  # 1000 or, where we simulate it and the survey is larger, up to 2000
   redshift: 0.5  # or a list, for a lightcone; halo files then have {z} or {epoch} in their paths
