@@ -14,7 +14,8 @@ from simbigflow.inference import Model, sample, train
 from simbigflow.pipeline.plan import Plan
 from simbigflow.pipeline.progress import Progress
 from simbigflow.report import plot_corner, write_summary
-from simbigflow.report.tested import read_tested
+from simbigflow.report.posterior import read_posterior
+from simbigflow.report.tested import apply_tests
 from simbigflow.survey.catalog import Catalog
 from simbigflow.survey.geometry import Geometry
 
@@ -62,7 +63,8 @@ def test_a_flow_gives_the_same_posterior(analysis, stored, tmp_path):
     old, new = (pd.read_csv(each / "summary.csv") for each in (folder, tmp_path))
     assert new["median"][: len(old)].tolist() == old["median"].tolist()
     plot_corner(folder / "posterior.parquet", tmp_path / "corner.png")
-    tested = read_tested(folder / "posterior.parquet", folder / "challenge.parquet", 3e-4)
+    mocks = pd.read_parquet(folder / "challenge.parquet")
+    tested = apply_tests(read_posterior(folder / "posterior.parquet"), mocks, 3e-4)
     was_flagged = (folder / "verdict.txt").read_text().startswith("UNRELIABLE")
     assert tested.verdict.outcome == ("failed" if was_flagged else "not tested")
     assert train(tables / "training.parquet", 0.1, max_epochs=1).layout.k_max == 0.1

@@ -11,7 +11,8 @@ from simbigflow.cli import main
 from simbigflow.inference import sample, train
 from simbigflow.inference.challenge import challenge
 from simbigflow.report import write_summary
-from simbigflow.report.tested import read_tested
+from simbigflow.report.posterior import read_posterior
+from simbigflow.report.tested import apply_tests
 from simbigflow.standard import NAMES
 from simbigflow.table import Table
 from simbigflow.validation.coverage import (
@@ -179,7 +180,7 @@ def test_a_failed_challenge_reaches_the_verdict(trained, tmp_path):
     )
     stored = store.read_metadata(tmp_path / "posterior.parquet")
     assert not stored["objections"] and stored["verdict"] == "not tested"
-    tested = read_tested(tmp_path / "posterior.parquet", tmp_path / "challenge.parquet", 3e-4)
+    tested = apply_tests(read_posterior(tmp_path / "posterior.parquet"), mocks, 3e-4)
     assert tested.posterior.verdict.headline == "Failed: suite mislabelled."
     assert "omega_m is biased" in str(tested.posterior.verdict)
     omega_m = tested.posterior.samples["omega_m"]

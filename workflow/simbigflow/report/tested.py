@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from simbigflow import store
-from simbigflow.report.posterior import Posterior, read_posterior
+from simbigflow.report.posterior import Posterior
 from simbigflow.report.summary import summary_table
 from simbigflow.validation.coverage import CENTRAL_68, HELD_OUT, coverage_table
 from simbigflow.validation.fit import POOR_FIT
@@ -18,7 +17,7 @@ from simbigflow.validation.prior_spread import PriorSpread, prior_spreads
 from simbigflow.validation.recalibration import Recalibration, cross_checked_pit
 from simbigflow.validation.verdict import Outcome, Verdict
 
-__all__ = ["Tested", "apply_tests", "read_tested", "verdict_on"]
+__all__ = ["Tested", "apply_tests", "verdict_on"]
 
 RECALIBRATED = "held_out, recalibrated"
 
@@ -48,14 +47,6 @@ class Tested:
         return summary_table(
             self.posterior, {"recalibrated": self.recalibrated, "bound": self.bound}
         )
-
-
-def read_tested(
-    posterior_path: store.PathLike, challenge_path: store.PathLike, nbar: float
-) -> Tested:
-    """`nbar` is the observation's."""
-    store.check_header(challenge_path, store.read_metadata(challenge_path), "challenge")
-    return apply_tests(read_posterior(posterior_path), pd.read_parquet(challenge_path), nbar)
 
 
 def apply_tests(

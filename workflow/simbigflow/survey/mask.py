@@ -44,7 +44,8 @@ class Mask:
         window = _window(cuts)
         cells, members, caps, counts, weights = [], [], [], [], []
         kept = 0
-        for number, path in enumerate(tqdm([footprint, *vetoes], desc="masks", unit="file")):
+        files = tqdm([footprint, *vetoes], desc="masks", unit="file", leave=False, disable=None)
+        for number, path in enumerate(files):
             for polygons in read_polygons(path) if path else [_WHOLE_SKY]:
                 cell, polygon = _touched_cells(polygons, window)
                 used = np.bincount(polygon, minlength=len(polygons.weight)) > 0
