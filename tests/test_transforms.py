@@ -1,3 +1,6 @@
+import os
+import subprocess
+import sys
 from itertools import product
 
 import numpy as np
@@ -22,6 +25,22 @@ def test_columns_are_transformed_as_by_numpy(length, columns):
     transform(table)
     assert table[:, 0] + 1j * table[:, 1] == pytest.approx(expected[transform.modes], abs=1e-4)
     assert sorted(transform.modes) == list(range(length))
+
+
+def test_code_from_the_cache_gives_the_same_bits_as_code_just_compiled(tmp_path):
+    script = """
+import numpy as np
+from simbigflow.statistics.mesh import Mesh
+from simbigflow.statistics.multipoles import MultipoleTransform, bin_edges
+mesh = Mesh.around(np.array([[1000, 1300], [-500, -100], [0, 500]]), 0.15)
+field = np.random.default_rng(0).standard_normal(mesh.zeros().shape, np.float32)
+print(MultipoleTransform(mesh, bin_edges(0.15))(field).p4.tolist())
+"""
+    environment = os.environ | {"NUMBA_CACHE_DIR": str(tmp_path)}
+    first, second = (
+        subprocess.check_output([sys.executable, "-c", script], env=environment) for _ in range(2)
+    )
+    assert first == second and any(tmp_path.iterdir())
 
 
 def test_scales_that_the_mesh_lacks_are_refused():

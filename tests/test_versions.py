@@ -4,10 +4,12 @@ These figures are our own output, so they say nothing of whether it is right. If
 on purpose, raise the stage's version and record its new figures under that version.
 """
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
-from helpers import CMASS_HOD, scattered_halos, write_rockstar
+from helpers import CMASS_CUTS, CMASS_HOD, clumped_catalog, scattered_halos, write_rockstar
 from inference_helpers import toy_columns, write_toy
 from simbigflow import ForwardModel
 from simbigflow.cosmology import FIDUCIAL, LCDM
@@ -22,6 +24,7 @@ from simbigflow.pipeline.provenance import VERSIONS
 from simbigflow.seeds import Seeds
 from simbigflow.statistics import load_statistic
 from simbigflow.statistics.window import Window, shell_randoms
+from simbigflow.survey.collisions import collided
 from simbigflow.survey.observe import SkySurvey
 from simbigflow.survey.placement import SIMBIG_PLACEMENT
 from simbigflow.table import Table
@@ -32,13 +35,13 @@ RECORDED = {
     "occupation": (1, [0.8183, 1.2699]),
     "galaxies": (1, [159.59, 334.1]),
     "geometry": (2, [0.53123]),
-    "survey": (2, [24946, 169.37, 0.057994]),
+    "survey": (2, [199579, 0.5298, 0.39973]),
     "window": (2, [627, 1388, 1011, 0.22089, 0.98527]),
-    "power": (2, [7009.3, 6003.9, 6780.6]),
-    "bispectrum": (4, [7.7655e08, 37.143]),
-    "marked": (3, [9392, 3017.1, 2981.7]),
-    "skew": (4, [3831.8, 1808.6, 1168]),
-    "table": (3, [-6972.6, 7.4816e-05, -6972.6]),
+    "power": (2, [58495, 22682, 27634]),
+    "bispectrum": (4, [2.4729e09, 0.47062]),
+    "marked": (3, [35058, 31322, 29185]),
+    "skew": (4, [31256, 24135, 11536]),
+    "table": (3, [-6972.6, 4.9788e-05, -6972.6]),
     "flow": (5, [0.70758, 0.89611]),
     "posterior": (3, [0.554, 4496.3]),
     "challenge": (2, [0.65857, 0.14964, 0.66129]),
@@ -74,7 +77,16 @@ def figures(cmass_like, tmp_path_factory):
     model = ForwardModel(
         files, SkySurvey(cmass_like, SIMBIG_PLACEMENT), window, statistics=statistics
     )
-    catalog, halos = model.mock(CMASS_HOD), files.halos(0, files.values(0))
+    # A galaxy that another processor rounds across an edge shifts the random numbers of all later
+    # ones. So mocks are only counted, and what is noisier is measured on fixed points.
+    catalogs = [model.mock(CMASS_HOD, draw=draw) for draw in range(8)]
+    points = clumped_catalog(CMASS_CUTS, 30_000, np.random.default_rng(2))
+    seen = cmass_like.completeness(points.ra, points.dec) > 0
+    catalog, halos = (
+        replace(points.select(seen), about=catalogs[0].about),
+        files.halos(0, files.values(0)),
+    )
+    lost = collided(points.ra, points.dec, 62, 0.45, np.random.default_rng(3))
     galaxies = populate.Hosts(halos).populate(CMASS_HOD, np.random.default_rng(1))
     measured, row = model.measure(catalog), model.observation(catalog).to_pandas().iloc[0]
 
@@ -93,7 +105,10 @@ def figures(cmass_like, tmp_path_factory):
         ),
         "galaxies": (populate.VERSION, [signed(galaxies.position), signed(galaxies.velocity)]),
         "geometry": (VERSIONS["geometry"], [cmass_like.area]),
-        "survey": (SkySurvey.version, [len(catalog), catalog.ra.mean(), catalog.about["collided"]]),
+        "survey": (
+            SkySurvey.version,
+            [sum(map(len, catalogs)), np.mean([each.z.mean() for each in catalogs]), lost.mean()],
+        ),
         "window": (
             VERSIONS["window"],
             [*window.mesh.box, window.values.mean(), window.completeness],

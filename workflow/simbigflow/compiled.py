@@ -9,9 +9,12 @@ from typing import Any
 import numba
 from numba.core import event
 
-__all__ = ["kernel"]
+__all__ = ["inner_kernel", "kernel"]
 
 kernel: Any = partial(numba.njit, cache=True)
+# For one that another kernel calls. It is compiled once more within its caller, and which copy runs
+# depends on the cache. With all of `fastmath`, the copies would round differently.
+inner_kernel: Any = kernel(fastmath={"contract"})
 
 
 class _Turns(event.Listener):

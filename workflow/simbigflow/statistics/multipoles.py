@@ -13,7 +13,7 @@ from typing import Any
 import ducc0
 import numpy as np
 
-from simbigflow.compiled import kernel
+from simbigflow.compiled import inner_kernel, kernel
 from simbigflow.statistics.columns import ColumnTransform, aligned, padded
 from simbigflow.statistics.mesh import Mesh
 
@@ -193,7 +193,7 @@ def _gather_moments(
         start += 2 * _MOMENTS * nx * length
 
 
-@kernel(fastmath=True)
+@inner_kernel
 def _expand(
     out: np.ndarray, planes: np.ndarray, row: int, part: int, first: int, count: int,
     x: np.float32, u: np.float32, kz: np.ndarray,
