@@ -1,6 +1,7 @@
 import os
 import subprocess
 import sys
+from pathlib import Path
 
 import pytest
 
@@ -27,19 +28,15 @@ def test_a_fresh_installation_runs_the_tiny_config(source, tmp_path):
         subprocess.run(command, cwd=cwd, env=environment, check=True)
 
     run(sys.executable, "-m", "venv", "venv")
+    # `make install` left halotools in uv's cache. Without it, pip compiles it again.
+    uv, pins = Path(sys.executable).with_name("uv"), ("--constraint", ROOT / "constraints.txt")
+    cached = "--offline", "--no-deps", "--python", tmp_path / "venv", *pins, "halotools"
+    subprocess.run([uv, "pip", "install", *cached], cwd=ROOT, check=False)
     requirement = f"git+{ROOT.resolve().as_uri()}"
     if source == "wheel":
         run("pip", "wheel", "--quiet", "--no-deps", ROOT)
         (requirement,) = tmp_path.glob("*.whl")
-    run(
-        "pip",
-        "install",
-        "--quiet",
-        "--no-compile",
-        "--constraint",
-        ROOT / "constraints.txt",
-        requirement,
-    )
+    run("pip", "install", "--quiet", "--no-compile", *pins, requirement)
     run("simbigflow", "init", "my analysis")
     run(
         "snakemake",
