@@ -97,14 +97,14 @@ observation:
   weights: []  # its columns that multiply to the completeness weight
   label: null  # its name in plots
   blind: false  # show errors, shifts and the verdict, but no value
-  # The mock: Quijote's fiducial cosmology and the CMASS galaxies of Reid et al. (2014). With halo
-  # files it is made from the last simulation, at that cosmology, and training leaves that box out.
+  # The mock: a cosmology far from the priors' edges, and the CMASS galaxies of Reid et al. (2014).
+  # With halo files it is made from the last simulation, at its cosmology, and training leaves it out.
   mock:
-    omega_m: 0.3175
-    omega_b: 0.049
-    h: 0.6711
-    n_s: 0.9624
-    sigma_8: 0.834
+    omega_m: 0.3
+    omega_b: 0.05
+    h: 0.7
+    n_s: 1.0
+    sigma_8: 0.8
     logMmin: 13.03
     sigma_logM: 0.38
     logM0: 13.27

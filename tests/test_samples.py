@@ -121,7 +121,7 @@ def test_two_samples_run_to_a_joint_posterior(tmp_path):
     folder = workflow.results / "inference/power/kmax-0.1"
     columns, about = store.read_columns(folder / "posterior.parquet", "posterior")
     assert list(columns) == ["row", "omega_m", "omega_b", "h", "n_s", "sigma_8"]
-    assert about["truth"]["sigma_8"] == 0.834
+    assert about["truth"]["sigma_8"] == 0.8
     assert "Do the samples agree" in (folder / "verdict.txt").read_text()
     assert pd.read_csv(folder / "tension.csv")[["first", "second"]].values.tolist() == [
         sorted(SAMPLES)
