@@ -14,7 +14,7 @@ def commands(scene, report):
     """Commands, as whole processes"""
     report.row("`simbigflow --help`", *process("simbigflow", "--help"))
     report.row("`simbigflow init`", *process("simbigflow", "init", scene.folder / "new"))
-    table, out = scene.folder / "row.csv", scene.folder / "out"
+    table = scene.folder / "row.csv"
     pd.DataFrame([FIDUCIAL.values() | CMASS_HOD]).to_csv(table, index=False)
     cases = {"box-power": ("one row", table)}
     if scene.boss:
@@ -22,6 +22,7 @@ def commands(scene, report):
         cmass = "CMASS", *files, "--weights", "WEIGHT_SYSTOT", "--nbar-column", "NZ"
         cases |= {"power": cmass, "bispectrum": cmass}
     for name, (what, *arguments) in cases.items():
+        out = scene.folder / f"{name}.out"
         cold, *warm = (
             process("simbigflow", name, *arguments, "--out", out, cache=scene.folder / name)
             for _ in range(3)
