@@ -35,7 +35,7 @@ RECORDED = {
     "occupation": (1, [0.8183, 1.2699]),
     "galaxies": (1, [159.59, 334.1]),
     "geometry": (2, [0.53123]),
-    "survey": (2, [199579, 0.5298, 0.39973]),
+    "survey": (2, [199579, 169.94, 0.5298, 0.39973]),
     "window": (2, [627, 1388, 1011, 0.22089, 0.98527]),
     "power": (2, [58495, 22682, 27634]),
     "bispectrum": (4, [2.4729e09, 0.47062]),
@@ -78,15 +78,15 @@ def figures(cmass_like, tmp_path_factory):
         files, SkySurvey(cmass_like, SIMBIG_PLACEMENT), window, statistics=statistics
     )
     # A galaxy that another processor rounds across an edge shifts the random numbers of all later
-    # ones. So mocks are only counted, and what is noisier is measured on fixed points.
+    # ones. So mocks are only averaged, and what is noisier is measured on fixed points.
     catalogs = [model.mock(CMASS_HOD, draw=draw) for draw in range(8)]
     points = clumped_catalog(CMASS_CUTS, 30_000, np.random.default_rng(2))
     seen = cmass_like.completeness(points.ra, points.dec) > 0
-    catalog, halos = (
-        replace(points.select(seen), about=catalogs[0].about),
-        files.halos(0, files.values(0)),
-    )
-    lost = collided(points.ra, points.dec, 62, 0.45, np.random.default_rng(3))
+    catalog = replace(points.select(seen), about=catalogs[0].about)
+    loss = model.survey.collision_arcsec, model.survey.collision_rate
+    lost = collided(points.ra, points.dec, *loss, np.random.default_rng(3))
+    ra, z = np.mean([(each.ra.mean(), each.z.mean()) for each in catalogs], axis=0)
+    halos = files.halos(0, files.values(0))
     galaxies = populate.Hosts(halos).populate(CMASS_HOD, np.random.default_rng(1))
     measured, row = model.measure(catalog), model.observation(catalog).to_pandas().iloc[0]
 
@@ -105,10 +105,7 @@ def figures(cmass_like, tmp_path_factory):
         ),
         "galaxies": (populate.VERSION, [signed(galaxies.position), signed(galaxies.velocity)]),
         "geometry": (VERSIONS["geometry"], [cmass_like.area]),
-        "survey": (
-            SkySurvey.version,
-            [sum(map(len, catalogs)), np.mean([each.z.mean() for each in catalogs]), lost.mean()],
-        ),
+        "survey": (SkySurvey.version, [sum(map(len, catalogs)), ra, z, lost.mean()]),
         "window": (
             VERSIONS["window"],
             [*window.mesh.box, window.values.mean(), window.completeness],
