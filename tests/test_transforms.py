@@ -1,4 +1,5 @@
 import os
+import re
 import subprocess
 import sys
 from itertools import product
@@ -6,6 +7,8 @@ from itertools import product
 import numpy as np
 import pytest
 
+from helpers import ROOT
+from simbigflow.compiled import kernel
 from simbigflow.errors import InputError
 from simbigflow.statistics.columns import ColumnTransform, aligned
 from simbigflow.statistics.mesh import Mesh
@@ -41,6 +44,17 @@ print(MultipoleTransform(mesh, bin_edges(0.15))(field).p4.tolist())
         subprocess.check_output([sys.executable, "-c", script], env=environment) for _ in range(2)
     )
     assert first == second and any(tmp_path.iterdir())
+
+
+def test_no_kernel_leaves_its_rounding_to_the_compiler():
+    """Else a cluster node, which compiles for itself, gives other bits than a laptop's cache."""
+    sources = (ROOT / "workflow/simbigflow").rglob("*.py")
+    assert [path.name for path in sources if re.search("fastmath|njit", path.read_text())] == [
+        "compiled.py"
+    ]
+    rng = np.random.default_rng(0)
+    a, b, c = rng.standard_normal((3, 1000), np.float32)
+    assert np.array_equal(kernel(cache=False)(lambda a, b, c: a * b + c)(a, b, c), a * b + c)
 
 
 def test_scales_that_the_mesh_lacks_are_refused():

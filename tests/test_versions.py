@@ -30,7 +30,7 @@ from simbigflow.survey.placement import SIMBIG_PLACEMENT
 from simbigflow.table import Table
 
 RECORDED = {
-    "simulation": (4, [20329, 2.252e14, 154.66, 236.23, 1.573, 6.0722]),
+    "simulation": (5, [20330, 2.252e14, 154.66, 241.11, 1.573, 6.0722]),
     "halos": (2, [4999, 2.0519e14, 157.93, 248.44, 1.3925, 8.0843]),
     "occupation": (1, [0.8183, 1.2699]),
     "galaxies": (1, [159.59, 334.1]),

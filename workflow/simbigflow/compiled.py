@@ -1,4 +1,4 @@
-"""numba, with its cache on disk made safe for jobs that start at the same moment."""
+"""numba, with results that repeat bit for bit, and a cache that jobs can share."""
 
 import os
 import tempfile
@@ -8,13 +8,28 @@ from typing import Any
 
 import numba
 from numba.core import event
+from numba.extending import intrinsic
 
-__all__ = ["inner_kernel", "kernel"]
+__all__ = ["accumulate", "kernel"]
 
-kernel: Any = partial(numba.njit, cache=True)
-# For one that another kernel calls. It is compiled once more within its caller, and which copy runs
-# depends on the cache. With all of `fastmath`, the copies would round differently.
-inner_kernel: Any = kernel(fastmath={"contract"})
+# Never with `fastmath`: its rounding depends on what else the process has compiled before.
+kernel: Any = partial(numba.njit, cache=True, fastmath=False)
+
+
+def _accumulate(typing: Any, total: Any, first: Any, second: Any) -> Any:
+    """In a kernel, `accumulate(total, first, second)` is total + first * second, as `total`'s type.
+
+    A loop may keep several partial sums of it side by side, in a vector register.
+    """
+
+    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
+        product = builder.fmul(*values[1:], flags=["contract"])
+        return builder.fadd(values[0], product, flags=["contract", "reassoc"])
+
+    return total(total, total, total), emit
+
+
+accumulate: Any = intrinsic(_accumulate)
 
 
 class _Turns(event.Listener):

@@ -89,7 +89,7 @@ def _root(parent: np.ndarray, row: int) -> int:
     return row
 
 
-@kernel(fastmath=True)
+@kernel
 def _link(
     points: np.ndarray, starts: np.ndarray, side: int, box: np.float32, link: np.float32
 ) -> np.ndarray:

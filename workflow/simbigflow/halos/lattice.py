@@ -122,7 +122,7 @@ class Lattice:
         )  # fmt: skip
 
 
-@kernel(fastmath=True)
+@kernel
 def _multiply(
     out: np.ndarray, modes: np.ndarray, steps: np.ndarray, radial: np.ndarray, along: np.ndarray
 ) -> None:
@@ -133,7 +133,7 @@ def _multiply(
                 out[i, j, k] = modes[i, j, k] * (factor * along[2, k]) * values[np.uint32(k * k)]
 
 
-@kernel(fastmath=True)
+@kernel
 def _mix(
     out: np.ndarray,
     terms: tuple[np.ndarray, ...],
@@ -155,7 +155,7 @@ def _mix(
                 out[i, j, k] = complex(total[2 * k] * value, total[2 * k + 1] * value)
 
 
-@kernel(fastmath=True)
+@kernel
 def _add_minor(total: np.ndarray, trace: np.ndarray, field: np.ndarray, diagonal: bool) -> None:
     for i in range(len(total)):
         if diagonal:

@@ -82,7 +82,9 @@ def move(
     first += (1 + calibration.infall.at(conditions, cells)) * momentum
     spread = np.exp(calibration.log_motion.at(conditions, cells))
     spread *= crowd ** calibration.crowding.at(conditions, cells)
-    first += spread * rng.standard_normal(first.shape, np.float32)
+    # By the halo's number, so that one that is lost to rounding changes no other's velocity.
+    chance = rng.standard_normal((bodies.halo.max() + 1, 3), np.float32)
+    first += spread * chance.take(bodies.halo[halos], axis=0).T
     rates = omega ** (5 / 9) * first + 2 * omega ** (6 / 11) * second
     return place, cosmology.velocity_per_distance(z) * rates
 

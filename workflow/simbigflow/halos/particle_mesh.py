@@ -35,12 +35,12 @@ def density_at(
 def _corners(x: float, size: int) -> tuple[tuple[int, float], tuple[int, float]]:
     """The two nodes around x, with their cloud-in-cell shares. Negative indices wrap."""
     low = np.floor(np.float64(x))
-    node = int(low - size * np.floor(low / size))
+    node = int(low - size * np.floor(low * (1 / size)))
     node -= size * (node > size // 2)
     return (node, 1 - (x - low)), (node + 1, x - low)
 
 
-@kernel(fastmath=True)
+@kernel
 def _deposit(density: np.ndarray, place: np.ndarray, mass: np.ndarray) -> np.ndarray:
     size = len(density)
     for body in range(len(mass)):
@@ -52,7 +52,7 @@ def _deposit(density: np.ndarray, place: np.ndarray, mass: np.ndarray) -> np.nda
     return density
 
 
-@kernel(fastmath=True)
+@kernel
 def _without_self(field: np.ndarray, place: np.ndarray, mass: np.ndarray) -> np.ndarray:
     size, values = len(field), np.zeros_like(mass)
     for body in range(len(mass)):
@@ -64,7 +64,7 @@ def _without_self(field: np.ndarray, place: np.ndarray, mass: np.ndarray) -> np.
     return values
 
 
-@kernel(fastmath=True)
+@kernel
 def _gradient(field: np.ndarray, place: np.ndarray) -> np.ndarray:
     """Per cell, by central differences read out as `_deposit` paints: no body pulls on itself."""
     size, gradient = len(field), np.empty_like(place)

@@ -57,7 +57,7 @@ class BuiltinSource:
     `seed` and `suite` set the cosmologies and the phases. Another `patch` has other phases only.
     """
 
-    version: ClassVar[int] = 4
+    version: ClassVar[int] = 5
     varies: ClassVar[tuple[str, ...]] = COSMOLOGICAL
     parameters: tuple[Parameter, ...] = LCDM
     seed: int = 1

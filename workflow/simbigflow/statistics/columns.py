@@ -10,7 +10,7 @@ from typing import Any
 
 import numpy as np
 
-from simbigflow.compiled import inner_kernel, kernel
+from simbigflow.compiled import kernel
 
 __all__ = ["ColumnTransform", "aligned", "padded"]
 
@@ -95,7 +95,7 @@ def _over_i(value: complex) -> complex:
     return complex(value.imag, -value.real)
 
 
-@inner_kernel
+@kernel
 def _combine_two(table: np.ndarray, row: int, gap: int, turns: np.ndarray, angle: int) -> None:
     turn = turns[angle]
     for i in range(table.shape[2]):
@@ -104,7 +104,7 @@ def _combine_two(table: np.ndarray, row: int, gap: int, turns: np.ndarray, angle
         _put(table, row + gap, i, (a - b) * turn)
 
 
-@inner_kernel
+@kernel
 def _combine_three(table: np.ndarray, row: int, gap: int, turns: np.ndarray, angle: int) -> None:
     first, second = turns[angle], turns[2 * angle]
     for i in range(table.shape[2]):
@@ -115,7 +115,7 @@ def _combine_three(table: np.ndarray, row: int, gap: int, turns: np.ndarray, ang
         _put(table, row + 2 * gap, i, (even - odd) * second)
 
 
-@inner_kernel
+@kernel
 def _combine_four(table: np.ndarray, row: int, gap: int, turns: np.ndarray, angle: int) -> None:
     first, second, third = turns[angle], turns[2 * angle], turns[3 * angle]
     for i in range(table.shape[2]):
@@ -127,7 +127,7 @@ def _combine_four(table: np.ndarray, row: int, gap: int, turns: np.ndarray, angl
         _put(table, row + 3 * gap, i, ((a - c) - _over_i(b - d)) * third)
 
 
-@inner_kernel
+@kernel
 def _combine_five(table: np.ndarray, row: int, gap: int, turns: np.ndarray, angle: int) -> None:
     first, second, third, fourth = (
         turns[angle],

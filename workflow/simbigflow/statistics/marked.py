@@ -106,7 +106,7 @@ def _sphere(mesh: Mesh, radius: float) -> tuple[tuple[int, ...], np.ndarray]:
     return shape, sphere.astype(np.float32)
 
 
-@kernel(fastmath=True)
+@kernel
 def _sum_within(grid: Grid, weights: np.ndarray, radius: float) -> np.ndarray:
     sums, near = np.zeros(len(weights)), np.empty_like(grid.starts)
     for point in range(len(weights)):

@@ -142,7 +142,7 @@ def _shape(box: np.ndarray, k_max: float, largest_cell: float = np.inf) -> tuple
     return tuple(ducc0.fft.good_size(int(n), True) for n in cells)
 
 
-@kernel(fastmath=True)
+@kernel
 def _paint(
     field: np.ndarray,
     positions: np.ndarray,

@@ -13,7 +13,7 @@ from typing import Any
 import ducc0
 import numpy as np
 
-from simbigflow.compiled import inner_kernel, kernel
+from simbigflow.compiled import kernel
 from simbigflow.statistics.columns import ColumnTransform, aligned, padded
 from simbigflow.statistics.mesh import Mesh
 
@@ -103,7 +103,7 @@ class MultipoleTransform:
         )  # fmt: skip
 
 
-@kernel(fastmath=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _weigh_lines(
     lines: np.ndarray, values: np.ndarray, x: np.float32, y: np.ndarray, z: np.ndarray
 ) -> np.ndarray:
@@ -114,10 +114,10 @@ def _weigh_lines(
     line = np.empty(len(z), dtype=np.float32)
     for row in range(len(y)):
         source = values[row]
-        total = np.float32(0)
+        filled = 0
         for i in range(len(z)):
-            total += abs(source[i])
-        if total == 0:
+            filled += source[i] != 0
+        if not filled:
             continue
         across = x * x + y[row] * y[row] + np.float32(1e-12)
         for i in range(len(z)):
@@ -136,7 +136,7 @@ def _weigh_lines(
     return occupied[:count]
 
 
-@kernel(fastmath=True)
+@kernel
 def _weigh_planes(
     planes: np.ndarray, line_modes: np.ndarray, occupied: np.ndarray, y: np.ndarray
 ) -> None:
@@ -164,7 +164,7 @@ def _weigh_planes(
             planes[row] = 0
 
 
-@kernel(fastmath=True)
+@kernel
 def _gather_moments(
     storage: np.ndarray,
     planes: np.ndarray,
@@ -193,7 +193,7 @@ def _gather_moments(
         start += 2 * _MOMENTS * nx * length
 
 
-@inner_kernel
+@kernel
 def _expand(
     out: np.ndarray, planes: np.ndarray, row: int, part: int, first: int, count: int,
     x: np.float32, u: np.float32, kz: np.ndarray,
@@ -234,7 +234,7 @@ def _expand(
         out[3 * _BATCH + i] = xx * one
 
 
-@kernel(fastmath=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _add_to_bins(
     sums: np.ndarray,
     edges: np.ndarray,

@@ -9,7 +9,7 @@ from math import gamma
 
 import numpy as np
 
-from simbigflow.compiled import kernel
+from simbigflow.compiled import accumulate, kernel
 from simbigflow.errors import InputError
 from simbigflow.statistics import Measurement, Vectors
 from simbigflow.statistics.fkp import AnyCatalog, AnyWindow, Fluctuation
@@ -128,7 +128,7 @@ def _scales(mesh: Mesh, count: int, sight: tuple[float, ...]) -> list[_Scale]:
     return [_Scale(mesh, step, sight) for step in range(count)]
 
 
-@kernel(fastmath=True)
+@kernel
 def _moments(mean: np.ndarray, values: np.ndarray) -> np.ndarray:
     """The sums of mean^2 values^q, for the three EXPONENTS."""
     sums = np.zeros(3)
@@ -137,9 +137,9 @@ def _moments(mean: np.ndarray, values: np.ndarray) -> np.ndarray:
             root = first = second = np.float32(0)
             for n in range(mean.shape[2]):
                 weight, value = mean[i, j, n] * mean[i, j, n], values[i, j, n]
-                root += weight * np.sqrt(value)
-                first += weight * value
-                second += weight * value * value
+                root = accumulate(root, weight, np.sqrt(value))
+                first = accumulate(first, weight, value)
+                second = accumulate(second, weight * value, value)
             sums[0] += root
             sums[1] += first
             sums[2] += second

@@ -10,7 +10,7 @@ the first grid's checkerboard is enough.
 import ducc0
 import numpy as np
 
-from simbigflow.compiled import kernel
+from simbigflow.compiled import accumulate, kernel
 from simbigflow.errors import InputError
 from simbigflow.statistics.columns import ColumnTransform, aligned, padded
 from simbigflow.statistics.mesh import Mesh
@@ -144,7 +144,7 @@ def _split(sheet: np.ndarray, lines: np.ndarray) -> None:
             sheet[row, 0, 1, i], sheet[row, 1, 1, i] = odd.real, odd.imag
 
 
-@kernel(fastmath=True)
+@kernel
 def _add_products(
     sums: np.ndarray, planes: np.ndarray, tiles: np.ndarray, parity: np.ndarray
 ) -> None:
@@ -168,8 +168,10 @@ def _add_products(
                 a, b = chunk[large, i] * chunk[m, i], chunk[large, i] * chunk[m + one, i]
                 s0, s1 = chunk[s, i], chunk[s + one, i]
                 s2, s3 = chunk[s + np.uint64(2), i], chunk[s + np.uint64(3), i]
-                a0, a1, a2, a3 = a0 + a * s0, a1 + a * s1, a2 + a * s2, a3 + a * s3
-                b0, b1, b2, b3 = b0 + b * s0, b1 + b * s1, b2 + b * s2, b3 + b * s3
+                a0, b0 = accumulate(a0, a, s0), accumulate(b0, b, s0)
+                a1, b1 = accumulate(a1, a, s1), accumulate(b1, b, s1)
+                a2, b2 = accumulate(a2, a, s2), accumulate(b2, b, s2)
+                a3, b3 = accumulate(a3, a, s3), accumulate(b3, b, s3)
             for step, (lower, upper) in enumerate(((a0, b0), (a1, b1), (a2, b2), (a3, b3))):
                 sums[large, m, s + np.uint64(step)] += lower * (2 / colours)
                 sums[large, m + one, s + np.uint64(step)] += upper * (2 / colours)

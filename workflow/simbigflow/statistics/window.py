@@ -187,7 +187,7 @@ class Window:
         return cls(mesh=Mesh(**mesh), cuts=Cuts(**about["cuts"]), **stored)
 
 
-@kernel(fastmath=True)
+@kernel
 def _add_shells(
     field: np.ndarray,
     starts: np.ndarray,

@@ -76,7 +76,7 @@ def _may_touch(centres: np.ndarray, side: float, cuts: Cuts, near: float, far: f
     return in_shell & cuts.holds_sky(*angles(centres.T), margin(ring), margin(r))
 
 
-@kernel(fastmath=True, error_model="numpy")
+@kernel(error_model="numpy")
 def _images(
     position: np.ndarray,
     velocity: np.ndarray,
