@@ -4,7 +4,7 @@ import numpy as np
 import pyarrow as pa
 
 from simbigflow.parameters import parse_priors
-from simbigflow.standard import NAMES, PAPER_PRIORS
+from simbigflow.standard import PAPER_PRIORS
 from simbigflow.store import write_table
 
 K = (np.arange(20) + 0.5) * 0.005
@@ -21,7 +21,7 @@ def toy_columns(sims, draws, seed=0, priors=None):
     stated = PAPER_PRIORS | parse_priors(priors or {})
     sim = np.repeat(np.arange(sims), draws)
     columns = {"sim": sim}
-    for index, name in enumerate(NAMES):
+    for index, name in enumerate(PAPER_PRIORS):
         shares = rng.random(sims)[sim] if index < 5 else rng.random(len(sim))
         columns[name] = np.array([stated[name].quantile(share) for share in shares])
     columns["seen_omega_m"] = columns["omega_m"] + OMEGA_M_ERROR * rng.normal(size=sims)[sim]

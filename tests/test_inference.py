@@ -12,7 +12,7 @@ from simbigflow.inference import RECIPES, Model, sample, train
 from simbigflow.inference.features import Features
 from simbigflow.inference.prior import JointPrior
 from simbigflow.parameters import Prior
-from simbigflow.standard import NAMES, PAPER_PRIORS
+from simbigflow.standard import PAPER_PRIORS
 from simbigflow.store import read_columns
 
 NARROW = {"h": 0.6711, "eta_cen": [0.0, 0.0], "logMmin": [12.9, 13.1], "A_bias": [-0.1, 0.1, 0.2]}
@@ -104,7 +104,7 @@ def test_the_prior_agrees_with_scipy():
     [("default", 60, "zuko_maf"), ("default", 1000, "zuko_nsf"), ("paper", 60, "maf")],
 )
 def test_the_density_is_normalized_and_is_that_of_the_samples(tmp_path, recipe, sims, builder):
-    priors = {name: PAPER_PRIORS[name].quantile(0.5) for name in NAMES[1:]}
+    priors = {name: PAPER_PRIORS[name].quantile(0.5) for name in list(PAPER_PRIORS)[1:]}
     table = write_toy(tmp_path / "table", toy_columns(sims, 1, priors=priors), priors=priors)
     train(table, 0.1, recipe=recipe, max_epochs=5).save(tmp_path / "flow.npz")
     model = Model.load(tmp_path / "flow.npz")
@@ -133,7 +133,7 @@ def test_samples_stay_within_narrow_and_fixed_priors(tiny_model, tmp_path, facto
     columns = toy_columns(3, 1)
     columns["p0"] *= factor
     posterior, metadata = draws(tiny_model, write_toy(tmp_path / "t", columns), tmp_path, 20)
-    assert list(posterior) == ["row", *NAMES]
+    assert list(posterior) == ["row", *PAPER_PRIORS]
     assert (posterior["row"] == np.arange(3)[:, None]).all()
     assert metadata["truth"] is None
     assert (posterior["h"] == 0.6711).all()
@@ -146,7 +146,7 @@ def test_samples_say_what_made_them(tiny_model, tmp_path):
     mock = toy_columns(1, 1)
     table = write_toy(tmp_path / "mock", mock, label="a $mock", approximate=False)
     _, metadata = draws(tiny_model, table, tmp_path, 2)
-    assert metadata["truth"] == {name: mock[name][0] for name in NAMES}
+    assert metadata["truth"] == {name: mock[name][0] for name in PAPER_PRIORS}
     assert (metadata["k_max"], metadata["label"], metadata["approximate"]) == (0.1, "a $mock", True)
     assert metadata["priors"]["A_bias"] == NARROW["A_bias"]
     real = {name: mock[name] for name in ("nbar", "k", "p0", "p2", "p4")}

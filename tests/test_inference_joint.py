@@ -16,14 +16,14 @@ from simbigflow.inference.gaussian_process import GaussianProcess
 from simbigflow.inference.kernel import KernelRidge
 from simbigflow.inference.recipes import BANDS
 from simbigflow.inference.sampling import draw_rows
-from simbigflow.standard import NAMES, PAPER_PRIORS
+from simbigflow.standard import PAPER_PRIORS
 from simbigflow.table import Table
 from simbigflow.validation.coverage import pulls
 from simbigflow.validation.mock_tests import mock_findings
 from simbigflow.validation.prior_spread import prior_spreads
 
 FREE = ("omega_m", "sigma_8", "logMmin", "logM1", "A_shot")
-PRIORS = {name: PAPER_PRIORS[name].quantile(0.5) for name in NAMES if name not in FREE}
+PRIORS = {name: PAPER_PRIORS[name].quantile(0.5) for name in PAPER_PRIORS if name not in FREE}
 NBAR_ERROR = 0.02
 
 
@@ -62,7 +62,7 @@ def joint_test(model, table):
 def test_the_draws_have_the_observed_density(model):
     mocks = toy(100, 1, seed=1)
     theta = np.concatenate([draws for _, draws in draw_rows(model, mocks, 200, 0)], axis=1)
-    ratio = density(dict(zip(NAMES, theta, strict=True))) / mocks.numbers("nbar")[:, None]
+    ratio = density(dict(zip(PAPER_PRIORS, theta, strict=True))) / mocks.numbers("nbar")[:, None]
     assert np.median(np.abs(ratio.mean(axis=1) - 1)) < 0.02
     assert 0.7 * NBAR_ERROR < np.median(ratio.std(axis=1)) < 2.5 * NBAR_ERROR
 
@@ -87,7 +87,9 @@ def test_the_density_on_the_sheet_is_normalized_and_is_that_of_the_samples():
     assert model.estimator.density.pivot == 1
     x = model.data(table)[np.argsort(nbar)[150]][None]
     omega_m, log_m = np.meshgrid(np.arange(0.101, 0.5, 0.002), np.arange(12.002, 14, 0.004))
-    values = np.broadcast_arrays(*map((priors | {"omega_m": omega_m, "logMmin": log_m}).get, NAMES))
+    values = np.broadcast_arrays(
+        *map((priors | {"omega_m": omega_m, "logMmin": log_m}).get, PAPER_PRIORS)
+    )
     theta = torch.from_numpy(np.reshape(values, (15, -1)).T).float()
     with torch.no_grad():
         mass = model.estimator.log_prob(theta[:, None], x)[:, 0].exp() * 0.002 * 0.004

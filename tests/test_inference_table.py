@@ -4,7 +4,7 @@ import pytest
 from inference_helpers import K, toy_columns, write_toy
 from simbigflow.errors import InputError
 from simbigflow.inference import train
-from simbigflow.standard import NAMES
+from simbigflow.standard import PAPER_PRIORS
 from simbigflow.table import Table
 
 
@@ -63,7 +63,7 @@ def test_bad_settings_are_refused(tmp_path, metadata, settings, cause):
 
 
 def test_there_must_be_something_to_infer(tmp_path):
-    priors = dict.fromkeys(NAMES, 1.0)
+    priors = dict.fromkeys(PAPER_PRIORS, 1.0)
     table = write_toy(tmp_path / "table.parquet", toy_columns(6, 1, priors=priors), priors=priors)
     with pytest.raises(InputError, match="every parameter is fixed"):
         train(table, 0.1)

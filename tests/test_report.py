@@ -14,7 +14,7 @@ from simbigflow.parameters import s8
 from simbigflow.report import plot_corner, write_summary
 from simbigflow.report.corner import corner_figure
 from simbigflow.report.posterior import read_posterior
-from simbigflow.standard import NAMES, PAPER_PRIORS
+from simbigflow.standard import PAPER_PRIORS
 from simbigflow.store import write_columns
 
 pytestmark = pytest.mark.filterwarnings("ignore::DeprecationWarning:getdist")
@@ -49,7 +49,7 @@ def figure(folder, **settings):
 
 def test_the_summary_gives_a_gaussians_quantiles(tmp_path):
     table = summary(tmp_path, count=100_000)
-    assert list(table.index) == [*NAMES, "S8", "H0", "omega_b_h2", "omega_c_h2"]
+    assert list(table.index) == [*PAPER_PRIORS, "S8", "H0", "omega_b_h2", "omega_c_h2"]
     bounds = table.loc["omega_m", ["low_95", "low_68", "median", "high_68", "high_95"]]
     expected = 0.3 + 0.02 * np.array([-1.96, -0.994, 0, 0.994, 1.96])
     np.testing.assert_allclose(bounds.astype(float), expected, atol=5e-4)

@@ -13,7 +13,7 @@ from simbigflow.inference.challenge import challenge
 from simbigflow.report import write_summary
 from simbigflow.report.posterior import read_posterior
 from simbigflow.report.tested import apply_tests
-from simbigflow.standard import NAMES
+from simbigflow.standard import PAPER_PRIORS
 from simbigflow.table import Table
 from simbigflow.validation.coverage import (
     compare_with_truth,
@@ -61,7 +61,9 @@ def test_the_coverage_table(width):
     theta, _, posterior = known_problem(400, width)
     compared = compare_with_truth(posterior.rvs((500, 400), np.random.default_rng(3)).T, theta)
     columns = {
-        f"{name}_{key}": values for name in (*NAMES, "S8") for key, values in compared.items()
+        f"{name}_{key}": values
+        for name in (*PAPER_PRIORS, "S8")
+        for key, values in compared.items()
     }
     line = coverage_table(
         pd.DataFrame(columns | {"suite": "held_out", "sim": np.arange(400) // 2})

@@ -16,7 +16,7 @@ from helpers import ROOT
 from simbigflow import ForwardModel, infer, store
 from simbigflow.cli import main
 from simbigflow.derived import DERIVED
-from simbigflow.standard import NAMES
+from simbigflow.standard import PAPER_PRIORS
 from workflows import ENVIRONMENT, TABLE, Workflow
 
 INFERENCE = dict.fromkeys(["flow", "posterior", "challenge", "predictive", "summary", "report"], 1)
@@ -40,7 +40,7 @@ def copy(finished, tmp_path):
 
 def test_the_table_has_a_row_for_every_mock(finished):
     table = pd.read_parquet(finished.results / TABLE)
-    assert {"sim", *NAMES, "nbar", "k", "p0", "p2", "p4"} <= set(table)
+    assert {"sim", *PAPER_PRIORS, "nbar", "k", "p0", "p2", "p4"} <= set(table)
     assert table[["sim", "draw"]].values.tolist() == [[s, d] for s in range(6) for d in range(3)]
     assert table.omega_m.nunique() == 6
     assert table.logMmin.nunique() == table.A_shot.nunique() == 18
@@ -324,7 +324,7 @@ def test_the_order_of_variants_counts_and_a_removed_one_is_set_aside(copy):
 def test_the_notebook_and_the_command_repeat_the_workflow(finished, tmp_path):
     model = ForwardModel.from_config(ROOT / "config/tiny.yaml")
     stored = pd.read_parquet(finished.results / TABLE)
-    values = stored.loc[7, list(NAMES)].to_dict()
+    values = stored.loc[7, list(PAPER_PRIORS)].to_dict()
     assert (
         model.observation(model.mock(values, 2, 1)).to_pandas().p0[0].tolist()
         == stored.p0[7].tolist()

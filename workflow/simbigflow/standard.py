@@ -17,11 +17,11 @@ from simbigflow.parameters import (
 from simbigflow.statistics.nuisance import SHOT_NOISE
 from simbigflow.store import Metadata
 
-__all__ = ["HOD", "NAMES", "PAPER", "PAPER_PRIORS", "STANDARD", "declare", "describe", "stated"]
+__all__ = ["HOD", "PAPER", "PAPER_PRIORS", "STANDARD", "declare", "describe", "stated"]
 
 # The 15 of Hahn et al. (2022), with their priors.
 PAPER = with_priors([*LCDM, *ZHENG07.parameters, *IN_THE_HALO, SHOT_NOISE], {})
-PAPER_PRIORS, NAMES = priors_of(PAPER), tuple(PAPER)
+PAPER_PRIORS = priors_of(PAPER)
 HOD = tuple(name for name in PAPER if PAPER[name].role == "galaxies")
 STANDARD = PAPER | with_priors(EXTENSIONS, {})
 

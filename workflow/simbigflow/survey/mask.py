@@ -44,7 +44,7 @@ class Mask:
         window = _window(cuts)
         cells, members, caps, counts, weights = [], [], [], [], []
         kept = 0
-        files = tqdm([footprint, *vetoes], desc="masks", unit="file", leave=False, disable=None)
+        files = tqdm([footprint, *vetoes], desc="masks", unit="file", leave=False, delay=2)
         for number, path in enumerate(files):
             for polygons in read_polygons(path) if path else [_WHOLE_SKY]:
                 cell, polygon = _touched_cells(polygons, window)
