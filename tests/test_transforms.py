@@ -49,12 +49,25 @@ print(MultipoleTransform(mesh, bin_edges(0.15))(field).p4.tolist())
 def test_no_kernel_leaves_its_rounding_to_the_compiler():
     """Else a cluster node, which compiles for itself, gives other bits than a laptop's cache."""
     sources = (ROOT / "workflow/simbigflow").rglob("*.py")
-    assert [path.name for path in sources if re.search("fastmath|njit", path.read_text())] == [
-        "compiled.py"
-    ]
+    assert [
+        path.name
+        for path in sources
+        if re.search("fastmath|import numba|from numba", path.read_text())
+    ] == ["compiler.py"]
     rng = np.random.default_rng(0)
     a, b, c = rng.standard_normal((3, 1000), np.float32)
     assert np.array_equal(kernel(cache=False)(lambda a, b, c: a * b + c)(a, b, c), a * b + c)
+
+
+def test_a_run_is_planned_without_loading_numba():
+    script = """
+import sys
+from simbigflow import load_config
+from simbigflow.pipeline.plan import Plan
+Plan(load_config({"analyses": ["power+bispectrum+skew+scattering"]})).report().needs()
+sys.exit("numba" in sys.modules)
+"""
+    subprocess.run([sys.executable, "-c", script], check=True)
 
 
 def test_scales_that_the_mesh_lacks_are_refused():

@@ -1,63 +1,35 @@
-"""numba, with results that repeat bit for bit, and a cache that jobs can share."""
+"""Compiled loops. numba is loaded when the first one runs, so that planning a run does without."""
 
-import os
-import tempfile
-from functools import partial
-from pathlib import Path
+from collections.abc import Callable
+from functools import cached_property, partial
 from typing import Any
-
-import numba
-from numba.core import event
-from numba.extending import intrinsic
 
 __all__ = ["accumulate", "kernel"]
 
-# Never with `fastmath`: its rounding depends on what else the process has compiled before.
-kernel: Any = partial(numba.njit, cache=True, fastmath=False)
+
+def kernel(function: Callable | None = None, **options: Any) -> Any:
+    """A decorator like `numba.njit`, with a cache on disk, and results that repeat bit for bit."""
+    return _Kernel(function, options) if function else partial(kernel, **options)
 
 
-def _accumulate(typing: Any, total: Any, first: Any, second: Any) -> Any:
-    """In a kernel, `accumulate(total, first, second)` is total + first * second, as `total`'s type.
-
-    A loop may keep several partial sums of it side by side, in a vector register.
-    """
-
-    def emit(context: Any, builder: Any, signature: Any, values: Any) -> Any:
-        product = builder.fmul(*values[1:], flags=["contract"])
-        return builder.fadd(values[0], product, flags=["contract", "reassoc"])
-
-    return total(total, total, total), emit
+def accumulate(total: Any, first: Any, second: Any) -> Any:
+    """total + first * second. A kernel's loop may keep several such sums in a vector register."""
+    return total + first * second
 
 
-accumulate: Any = intrinsic(_accumulate)
+class _Kernel:
+    def __init__(self, function: Callable, options: dict[str, Any]) -> None:
+        self._function, self._options = function, options
 
+    def __call__(self, *arguments: Any) -> Any:
+        return self._compiled(*arguments)
 
-class _Turns(event.Listener):
-    """Two processes that save one function's code at once can mix up its versions.
+    def __getattr__(self, name: str) -> Any:
+        """numba asks for these where one kernel calls another."""
+        return getattr(self._compiled, name)
 
-    So a process that has to compile takes this machine's lock, and holds it until it has saved.
-    """
+    @cached_property
+    def _compiled(self) -> Any:
+        from simbigflow.compiler import compile_on_use
 
-    def __init__(self) -> None:
-        self._depth = 0
-        self._lock: Any = None
-
-    def on_start(self, happening: event.Event) -> None:
-        if happening.kind == "numba:compiler_lock":
-            self._depth += 1
-        elif self._lock is None:
-            from filelock import FileLock
-
-            self._lock = FileLock(Path(tempfile.gettempdir(), f"simbigflow-{os.getuid()}.lock"))
-            self._lock.acquire()
-
-    def on_end(self, happening: event.Event) -> None:
-        self._depth -= happening.kind == "numba:compiler_lock"
-        if self._depth == 0 and self._lock is not None:
-            self._lock.release()
-            self._lock = None
-
-
-_TURNS = _Turns()
-event.register("numba:compiler_lock", _TURNS)
-event.register("numba:compile", _TURNS)
+        return compile_on_use(self._function, **self._options)

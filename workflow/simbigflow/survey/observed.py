@@ -7,7 +7,6 @@ from collections.abc import Sequence
 from dataclasses import asdict, replace
 
 import numpy as np
-from scipy.ndimage import median_filter
 
 from simbigflow.cosmology import FIDUCIAL
 from simbigflow.errors import InputError
@@ -111,6 +110,8 @@ def _check_redshifts(
 ) -> None:
     """Gaps and dips are judged against the catalog's own n(z), smoothed by a running median."""
     cuts = geometry.cuts
+    from scipy.ndimage import median_filter
+
     shells = int(np.clip(np.ptp(cuts.z) / _SHELL, 1, max(len(catalog) / 100, 1)))
     volumes = cuts.shell_volumes(shells, FIDUCIAL.omega_m)
     density = np.bincount(cuts.shell(catalog.z, shells), catalog.weight, shells) / volumes
