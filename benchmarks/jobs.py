@@ -66,7 +66,8 @@ def rules(scene, report):
         (", 10,000 draws", "sample", "flow.npz", tables / "observation.parquet", "--out", "draws"),
     ):
         name = f"`simbigflow {arguments[0]}`{what}"
-        report.row(name, *process("simbigflow", *arguments, cwd=folder))
+        status = int(arguments[0] == "status")  # eight boxes are too few to pass
+        report.row(name, *process("simbigflow", *arguments, cwd=folder, status=status))
     shutil.rmtree(folder)
 
 

@@ -1,5 +1,6 @@
 """Other codes on the same inputs."""
 
+import warnings
 from dataclasses import replace
 
 import numpy as np
@@ -9,9 +10,10 @@ from timing import cpu
 
 def peers(scene, report):
     """Other codes"""
-    _halotools(scene, report)
-    _pymangle(scene, report)
-    _sbi(report)
+    with warnings.catch_warnings(action="ignore"):  # theirs would break the table
+        _halotools(scene, report)
+        _pymangle(scene, report)
+        _sbi(report)
 
 
 def _halotools(scene, report):

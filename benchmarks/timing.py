@@ -36,20 +36,21 @@ import os, subprocess, sys
 child = subprocess.Popen(sys.argv[1:], stdout=sys.stderr)
 _, status, usage = os.wait4(child.pid, 0)
 print(usage.ru_utime + usage.ru_stime, usage.ru_maxrss / 1e3)
-sys.exit(status != 0)
+sys.exit(os.waitstatus_to_exitcode(status))
 """
 
 
-def process(*command, cwd=None, cache=None):
+def process(*command, cwd=None, cache=None, status=0):
     """CPU seconds of a command with its children, and the largest one's peak in MB.
 
-    `cache` is a folder for compiled code: an empty one gives a cold start.
+    `cache` is a folder for compiled code: an empty one gives a cold start. `status` is the exit
+    status that it must have.
     """
     done = subprocess.run(
         [sys.executable, "-c", _LAUNCHER, *map(str, command)], cwd=cwd, text=True,
         env=ENVIRONMENT | ({"NUMBA_CACHE_DIR": str(cache)} if cache else {}), capture_output=True,
     )  # fmt: skip
-    if done.returncode:
+    if done.returncode != status:
         raise RuntimeError(done.stderr[-3000:])
     return tuple(map(float, done.stdout.split()))
 
