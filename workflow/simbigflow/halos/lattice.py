@@ -130,7 +130,8 @@ def _multiply(
         for j in range(out.shape[1]):
             values, factor = radial[steps[i] ** 2 + steps[j] ** 2 :], along[0, i] * along[1, j]
             for k in range(out.shape[2]):
-                out[i, j, k] = modes[i, j, k] * (factor * along[2, k]) * values[np.uint32(k * k)]
+                mode, value = modes[i, j, k] * (factor * along[2, k]), values[np.uint32(k * k)]
+                out[i, j, k] = complex(mode.real * value, mode.imag * value)
 
 
 @kernel
