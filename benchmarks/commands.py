@@ -35,8 +35,15 @@ def readers(scene, report):
     """Large input files"""
     halos, path = scene.halos, scene.folder / "out_3_pid.list"
     rows = np.arange(3_000_000) % len(halos.mass)
-    columns = [rows, halos.mass[rows], 1e3 * halos.radius[rows], 200 * halos.radius[rows]]
-    columns += [*halos.position[rows].T, *halos.velocity[rows].T]
+    # A halo that is used twice is moved, since repeated rows are refused.
+    position = (halos.position[rows] + 3.0 * (rows != np.arange(len(rows)))[:, None]) % 1000
+    columns = [
+        np.arange(len(rows)),
+        halos.mass[rows],
+        1e3 * halos.radius[rows],
+        200 * halos.radius[rows],
+    ]
+    columns += [*position.T, *halos.velocity[rows].T]
     names = "ID Mvir Rvir Rs X Y Z VX VY VZ " + "".join(f"other{i} " for i in range(31)) + "PID"
     header = names + "\na = 0.666667\nBox size: 1000 Mpc/h"
     np.savetxt(
@@ -49,7 +56,6 @@ def readers(scene, report):
     report.row("`numpy.loadtxt`, 3 million rows of 42 columns", plain, note="the 10 that we use")
     ours = process("simbigflow", "halos", path, "--out", scene.folder / "halos.parquet")
     report.row("`simbigflow halos` on that list", *ours, f"{ours[0] / plain:.2f} times loadtxt")
-    position = (halos.position[rows] + 3.0 * (rows != np.arange(len(rows)))[:, None]) % 1000
     report.row(
         "finding its hosts without PID",
         cpu(lambda: is_host(position.astype("f4"), halos.radius[rows], 1000), 2),
