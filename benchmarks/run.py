@@ -1,4 +1,4 @@
-"""Time what users call, on one thread, and print Markdown tables. All takes about 20 minutes."""
+"""Time what users call, on one thread, and print Markdown tables. All takes about 25 minutes."""
 
 import argparse
 import os
